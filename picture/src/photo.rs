@@ -1,0 +1,165 @@
+//! Photo files: JPEG, PNG and WebP, told apart by their content and turned upright.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Seek};
+use std::path::{Path, PathBuf};
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+
+use crate::{Picture, Size};
+
+/// The largest photo or mask that is read. A larger one is refused from its header alone.
+pub const MAX_PIXELS: usize = 200_000_000;
+
+/// A photo that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct PhotoError {
+    path: PathBuf,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("cannot be read ({0}); check the path and its permissions")]
+    Unreadable(#[from] io::Error),
+    #[error("is not a JPEG, PNG or WebP picture; convert it to one of these")]
+    Foreign,
+    #[error("is {0} pixels, over the limit of {limit} megapixels; scale it down", limit = MAX_PIXELS / 1_000_000)]
+    TooLarge(Size),
+    #[error("is cut off before the picture ends; copy it again from its source")]
+    CutOff,
+    #[error("is damaged ({0}); copy it again from its source")]
+    Damaged(String),
+}
+
+impl From<ImageError> for Cause {
+    fn from(error: ImageError) -> Self {
+        match error {
+            ImageError::IoError(error) if error.kind() == io::ErrorKind::UnexpectedEof => Self::CutOff,
+            other => Self::Damaged(other.to_string().trim().replace('\n', " ")),
+        }
+    }
+}
+
+impl Picture {
+    /// Reads a photo, turned as its EXIF tag asks. Transparency is ignored.
+    pub fn read(path: &Path) -> Result<Self, PhotoError> {
+        with_file(path, decode)
+    }
+
+    /// Reads a photo that is already in memory; `name` stands for it in an error.
+    pub fn decode(bytes: &[u8], name: &str) -> Result<Self, PhotoError> {
+        decode(Cursor::new(bytes)).map_err(|cause| PhotoError { path: name.into(), cause })
+    }
+
+    /// The picture as a PNG file.
+    pub fn to_png(&self) -> Vec<u8> {
+        encode_png(self.bytes(), self.size, ExtendedColorType::Rgb8)
+    }
+
+    /// The picture as a JPEG file; `quality` runs from 1 to 100. `None` if a side is past JPEG's 65,535 pixels.
+    pub fn to_jpeg(&self, quality: u8) -> Option<Vec<u8>> {
+        let (width, height) = (self.size.width.try_into().ok()?, self.size.height.try_into().ok()?);
+        let mut file = Vec::new();
+        let encoder = jpeg_encoder::Encoder::new(&mut file, quality);
+        encoder.encode(self.bytes(), width, height, jpeg_encoder::ColorType::Rgb).ok()?;
+        Some(file)
+    }
+}
+
+/// The size that [`Picture::read`] would give, without decoding the pixels.
+pub fn upright_size(path: &Path) -> Result<Size, PhotoError> {
+    with_file(path, |file| {
+        let mut decoder = open(file)?;
+        let (width, height) = decoder.dimensions();
+        let size = Size::new(width as usize, height as usize);
+        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        Ok(match orientation(&mut decoder) {
+            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => Size::new(size.height, size.width),
+            _ => size,
+        })
+    })
+}
+
+/// One byte a pixel, row by row, as an 8-bit grey PNG file.
+pub fn encode_grey_png(values: &[u8], size: Size) -> Vec<u8> {
+    encode_png(values, size, ExtendedColorType::L8)
+}
+
+fn encode_png(bytes: &[u8], size: Size, colour: ExtendedColorType) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    image::write_buffer_with_format(&mut file, bytes, size.width as u32, size.height as u32, colour, ImageFormat::Png)
+        .expect("PNG holds any picture that is not empty");
+    file.into_inner()
+}
+
+fn with_file<T>(path: &Path, read: impl FnOnce(BufReader<File>) -> Result<T, Cause>) -> Result<T, PhotoError> {
+    let file = File::open(path).map_err(Cause::from);
+    file.and_then(|file| read(BufReader::new(file))).map_err(|cause| PhotoError { path: path.into(), cause })
+}
+
+/// The format that a file's first bytes announce, if it is one of ours.
+pub(crate) fn sniff(start: &[u8]) -> Option<ImageFormat> {
+    let format = image::guess_format(start).ok()?;
+    matches!(format, ImageFormat::Jpeg | ImageFormat::Png | ImageFormat::WebP).then_some(format)
+}
+
+fn open<'a>(mut file: impl BufRead + Seek + 'a) -> Result<impl ImageDecoder + 'a, Cause> {
+    let format = sniff(file.fill_buf()?).ok_or(Cause::Foreign)?;
+    let mut reader = ImageReader::with_format(file, format);
+    let mut limits = Limits::no_limits();
+    limits.max_alloc = Some(8 * MAX_PIXELS as u64); // RGBA at 16 bits
+    reader.limits(limits);
+    let decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    match Size::new(width as usize, height as usize) {
+        size if size.area() > MAX_PIXELS => Err(Cause::TooLarge(size)),
+        size if size.area() == 0 => Err(Cause::Damaged("it has no pixels".into())),
+        _ => Ok(decoder),
+    }
+}
+
+/// A damaged EXIF block is no reason to lose the photo.
+fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {
+    decoder.orientation().unwrap_or(Orientation::NoTransforms)
+}
+
+fn decode(mut file: impl BufRead + Seek) -> Result<Picture, Cause> {
+    let is_jpeg = sniff(file.fill_buf()?) == Some(ImageFormat::Jpeg);
+    let mut decoder = open(&mut file)?;
+    let turn = orientation(&mut decoder);
+    let decoded = DynamicImage::from_decoder(decoder);
+    // The JPEG decoder fills what is missing with grey, and says nothing.
+    if is_jpeg && !jpeg_is_whole(&mut file)? {
+        return Err(Cause::CutOff);
+    }
+    let mut image = DynamicImage::from(decoded?.into_rgb8());
+    image.apply_orientation(turn);
+    let size = Size::new(image.width() as usize, image.height() as usize);
+    Ok(Picture { size, pixels: image.as_bytes().as_chunks().0.to_vec() })
+}
+
+/// Whether the stream reaches its own end marker. Segments are stepped over, because a thumbnail
+/// inside one has an end marker too; what follows the end (padding, a phone's video clip) is not read.
+fn jpeg_is_whole(file: &mut (impl BufRead + Seek)) -> io::Result<bool> {
+    const END_OF_IMAGE: u8 = 0xD9;
+    file.rewind()?;
+    while file.skip_until(0xFF)? > 0 {
+        match file.fill_buf()?.first() {
+            None => break,
+            Some(&END_OF_IMAGE) => return Ok(true),
+            // A stuffed byte, padding, a restart or the start of the image: none has a length.
+            Some(0x00 | 0x01 | 0xD0..=0xD8 | 0xFF) => {}
+            Some(_) => {
+                let mut header = [0; 3];
+                if file.read_exact(&mut header).is_err() {
+                    break;
+                }
+                file.seek_relative(i64::from(u16::from_be_bytes([header[1], header[2]]).saturating_sub(2)))?;
+            }
+        }
+    }
+    Ok(false)
+}

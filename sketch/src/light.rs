@@ -1,0 +1,52 @@
+//! The light of a scene, and the shadows that it casts.
+
+use glam::Vec3A;
+
+use crate::{Canvas, Colour, Dice, Oval, Throw, Vec2, vec2};
+
+/// One lamp or sun, and the light that comes from everywhere.
+#[derive(Clone, Copy, Debug)]
+pub struct Light {
+    /// The unit vector towards the lamp: x right, y down, z out of the picture.
+    direction: Vec3A,
+    /// The share of the light that reaches a side turned away from the lamp.
+    ambient: f32,
+    /// How wide the edge of a shadow is, as a share of its radius.
+    softness: f32,
+}
+
+impl Light {
+    /// Soft daylight from the upper left.
+    pub fn daylight() -> Self {
+        Self { direction: Vec3A::new(-0.4, -0.65, 0.65).normalize(), ambient: 0.42, softness: 0.35 }
+    }
+
+    /// Anything from a hard sun at the side to an overcast sky, mostly from above.
+    pub fn random(dice: &mut Dice) -> Self {
+        let direction = Vec3A::new(dice.between(-1.0, 1.0), dice.between(-1.0, 0.35), dice.between(0.15, 1.3));
+        let ambient = dice.between(0.12, 0.8);
+        Self { direction: direction.normalize(), ambient, softness: dice.between(0.05, 0.3) + 0.5 * ambient }
+    }
+
+    /// The colour of a round body where its outline's own frame, turned to the canvas, reads `slope`.
+    #[inline]
+    pub fn on_round(&self, slope: Vec2, surface: Colour, gloss: f32) -> Colour {
+        let normal = Vec3A::new(slope.x, slope.y, (1.0 - slope.length_squared()).max(0.0).sqrt());
+        let facing = ((normal.dot(self.direction) + 0.15) / 1.15).max(0.0);
+        // The underside and the rim see less of the sky.
+        let open = 0.62 + 0.3 * normal.z - 0.22 * normal.y;
+        let glint = normal.dot((self.direction + Vec3A::Z).normalize()).max(0.0).powi(32);
+        // The square root stands for the display's gamma.
+        surface * (self.ambient * open + (1.0 - self.ambient) * facing).sqrt() + gloss * glint
+    }
+
+    /// Darkens the ground around a body that is about to be drawn: its cast shadow, and the dark line
+    /// where it touches.
+    pub fn ground_shadow(&self, canvas: &mut Canvas, body: Oval) {
+        let size = body.radii.min_element();
+        let away = -vec2(self.direction.x, self.direction.y) * size * 0.6;
+        canvas.shadow(Oval { centre: body.centre + away, ..body }, 0.62 * (1.0 - self.ambient), self.softness);
+        let contact = Oval { centre: body.centre + vec2(0.0, 0.2 * size), radii: body.radii * 0.92, ..body };
+        canvas.shadow(contact, 0.55 - 0.4 * self.ambient, 0.28);
+    }
+}
