@@ -1,0 +1,123 @@
+//! One PNG mask, reduced to what its pixels say, whatever their depth and colour type.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use clutch_picture::{MAX_PIXELS, Size};
+use png::{BitDepth, ColorType, Transformations};
+
+use crate::Error;
+
+/// What a pixel of a mask holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Code {
+    /// A grey level or a palette index.
+    Level(u16),
+    /// A colour that is not a grey.
+    Colour([u8; 3]),
+}
+
+impl Code {
+    pub(super) const BACKGROUND: Self = Self::Level(0);
+    pub(super) const WHITE: Self = Self::Level(255);
+
+    pub(super) fn from_rgb([red, green, blue]: [u8; 3]) -> Self {
+        if red == green && green == blue { Self::Level(red.into()) } else { Self::Colour([red, green, blue]) }
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Level(level) => write!(f, "{level}"),
+            Self::Colour([red, green, blue]) => write!(f, "({red},{green},{blue})"),
+        }
+    }
+}
+
+pub(super) struct MaskFile {
+    pub size: Size,
+    /// Row by row.
+    pub codes: Vec<Code>,
+    /// The codes in use, without the background's.
+    pub used: BTreeSet<Code>,
+}
+
+impl MaskFile {
+    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+        let broken =
+            |cause| Error::at(path, format!("is not a readable PNG ({cause}); save masks as PNG, never as JPEG"));
+        let mut reader = {
+            let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
+            let mut decoder = png::Decoder::new(BufReader::new(file));
+            // Expanding would turn a palette's indices, which are the classes, into colours.
+            decoder.set_transformations(Transformations::IDENTITY);
+            decoder.read_info().map_err(broken)?
+        };
+        let size = Size::new(reader.info().width as usize, reader.info().height as usize);
+        if size.area() > MAX_PIXELS {
+            return Err(Error::at(path, format!("is {size} pixels, over the limit of 200 megapixels; scale it down")));
+        }
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap_or_default()];
+        let frame = reader.next_frame(&mut bytes).map_err(broken)?;
+        let channels = frame.color_type.samples();
+        let mut samples = Vec::with_capacity(size.area() * channels);
+        for row in bytes.chunks(frame.line_size) {
+            samples.extend((0..size.width * channels).map(|index| sample(row, index, frame.bit_depth)));
+        }
+        // Converting 8 bits to 16 multiplies by 257.
+        if frame.bit_depth == BitDepth::Sixteen && samples.iter().all(|sample| sample % 257 == 0) {
+            samples.iter_mut().for_each(|sample| *sample /= 257);
+        }
+        let codes = match frame.color_type {
+            ColorType::Indexed => indexed(&samples, reader.info().palette.as_deref().unwrap_or_default()),
+            _ => direct(&samples, channels),
+        };
+        let changes = codes.chunk_by(|a, b| a == b).map(|run| run[0]);
+        Ok(Self { size, used: changes.filter(|code| *code != Code::BACKGROUND).collect(), codes })
+    }
+}
+
+fn sample(row: &[u8], index: usize, depth: BitDepth) -> u16 {
+    match depth as usize {
+        16 => u16::from_be_bytes([row[2 * index], row[2 * index + 1]]),
+        bits => u16::from(row[index * bits / 8]) >> (8 - bits - index * bits % 8) & ((1 << bits) - 1),
+    }
+}
+
+/// The index is the class, unless a PNG optimiser has made the palette: then black may have moved from
+/// index 0, or the entries are the grey levels of the original.
+fn indexed(indices: &[u16], palette: &[u8]) -> Vec<Code> {
+    let colour = |index: u16| {
+        palette.as_chunks().0.get(usize::from(index)).map_or(Code::Level(index), |&rgb| Code::from_rgb(rgb))
+    };
+    let used: BTreeSet<u16> = indices.chunk_by(|a, b| a == b).map(|run| run[0]).collect();
+    let black_moved = colour(0) != Code::BACKGROUND && used.iter().any(|&index| colour(index) == Code::BACKGROUND);
+    let colours: BTreeSet<Code> = used.iter().map(|&index| colour(index)).collect();
+    let greys = colours.len() == used.len() && colours.iter().all(|code| matches!(code, Code::Level(_)));
+    let by_colour = black_moved || greys && (colours.contains(&Code::BACKGROUND) || used.len() == 1);
+    indices.iter().map(|&index| if by_colour { colour(index) } else { Code::Level(index) }).collect()
+}
+
+/// Grey or RGB, with or without alpha. What is transparent is background, so black on transparent is an object.
+fn direct(samples: &[u16], channels: usize) -> Vec<Code> {
+    let transparent = |pixel: &[u16]| channels.is_multiple_of(2) && pixel[channels - 1] == 0;
+    let colour = |pixel: &[u16]| match *pixel {
+        [red, green, blue, ..] if red != green || green != blue => {
+            let shift = if red.max(green).max(blue) > 255 { 8 } else { 0 };
+            Code::Colour([red, green, blue].map(|value| (value >> shift) as u8))
+        }
+        _ => Code::Level(pixel[0]),
+    };
+    let pixels = || samples.chunks(channels);
+    let alpha_only =
+        pixels().any(transparent) && pixels().all(|pixel| transparent(pixel) || colour(pixel) == Code::BACKGROUND);
+    let code = |pixel| match (transparent(pixel), alpha_only) {
+        (true, _) => Code::BACKGROUND,
+        (false, true) => Code::Level(pixel[channels - 1]),
+        (false, false) => colour(pixel),
+    };
+    pixels().map(code).collect()
+}
