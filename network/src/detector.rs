@@ -1,0 +1,53 @@
+//! The whole way from a picture to its instances.
+
+use clutch_picture::Picture;
+
+use crate::input::Input;
+use crate::instances::Splitter;
+use crate::{Class, Detections, Engine, EngineError, Model};
+
+/// Finds a model's classes in pictures. Once it has seen a picture's size, it allocates nothing.
+pub struct Detector {
+    classes: Vec<Class>,
+    input: Input,
+    engine: Box<dyn Engine>,
+    splitter: Splitter,
+}
+
+impl Detector {
+    /// A detector for `model`, on an engine that runs the same model.
+    pub fn new(model: &Model, engine: Box<dyn Engine>) -> Self {
+        let classes = model.metadata().classes.clone();
+        let input = Input::new(model.input_size().area(), model.plan().grain());
+        Self { splitter: Splitter::new(&classes), classes, input, engine }
+    }
+
+    /// What it finds, in the order by which instances name their class.
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    /// The place of the class with this name.
+    pub fn class_named(&self, name: &str) -> Option<usize> {
+        self.classes.iter().position(|class| class.name == name)
+    }
+
+    /// Its engine.
+    pub fn engine(&self) -> &dyn Engine {
+        &*self.engine
+    }
+
+    /// Replaces `found` with what is in the picture.
+    pub fn detect(&mut self, picture: &Picture, found: &mut Detections) -> Result<(), EngineError> {
+        self.engine.run(self.input.prepare(picture), &mut found.logits)?;
+        found.size = picture.size();
+        self.splitter.split(found);
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Detector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Detector({})", self.engine.description())
+    }
+}

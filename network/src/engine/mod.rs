@@ -1,0 +1,46 @@
+//! The engines that run a plan. All of them give the bytes of the [`Reference`].
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod conv;
+mod crew;
+mod reference;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod threaded;
+
+pub use reference::Reference;
+pub use threaded::{Instructions, Threaded};
+
+use crate::Tensor;
+use crate::plan::Plan;
+
+/// Something that runs a network.
+pub trait Engine: Send {
+    /// What it runs on, for people: `cpu (AVX2, 2 threads)`.
+    fn description(&self) -> String;
+
+    /// Replaces `output` with the network's result for a three-channel `input`.
+    fn run(&mut self, input: &Tensor, output: &mut Tensor) -> Result<(), EngineError>;
+}
+
+/// Why an engine cannot start or go on, with the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct EngineError(String);
+
+impl EngineError {
+    /// An error with this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+fn check_input(plan: &Plan, input: &Tensor) -> Result<(), EngineError> {
+    let (size, grain) = (input.size(), plan.grain());
+    if input.channels() == 3 && size.area() > 0 && size.width % grain == 0 && size.height % grain == 0 {
+        return Ok(());
+    }
+    Err(EngineError(format!("the network takes 3 channels and sides that are multiples of {grain}, not {input:?}")))
+}

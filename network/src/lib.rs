@@ -1,0 +1,30 @@
+//! An image in, instances out.
+//!
+//! A [`Model`] is one ONNX file: a [`Graph`] of float weights with their quantisation, and the
+//! [`Metadata`] that says what it finds. A [`Detector`] takes a picture through it in three steps:
+//!
+//! 1. `input` resizes the picture to the model's number of pixels and stretches its levels;
+//! 2. an [`Engine`] runs the integer `plan` that the graph is lowered to;
+//! 3. `instances` splits the resulting maps into single eggs and hens.
+//!
+//! Every step gives the same bytes on every processor, so a laptop sees what the robot saw.
+
+mod detections;
+mod detector;
+mod engine;
+mod graph;
+mod input;
+mod instances;
+mod model;
+mod onnx;
+mod plan;
+mod tensor;
+
+pub use detections::{Detections, Instance};
+pub use detector::Detector;
+pub use engine::{Engine, EngineError, Instructions, Reference, Threaded};
+pub use graph::{Conv, Graph, Node, Op};
+pub use input::INPUT_SCALE;
+pub use instances::LOGIT_SCALE;
+pub use model::{Class, Metadata, Model, ModelError, Normalisation};
+pub use tensor::Tensor;

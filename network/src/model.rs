@@ -1,0 +1,175 @@
+//! The model file: a graph, and everything needed to use it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use clutch_picture::Size;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::Shape;
+use crate::plan::Plan;
+use crate::{Graph, INPUT_SCALE, LOGIT_SCALE, Op, onnx};
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_INPUT_SIDE: usize = 4096;
+/// Masks hold a class in one byte, with values to spare.
+const MAX_CLASSES: usize = 250;
+
+/// What a model finds, and where it came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metadata {
+    /// In the order of the network's outputs.
+    pub classes: Vec<Class>,
+    /// The width and height that the file declares. Pictures of other shapes get as many pixels.
+    pub input: [usize; 2],
+    /// How pixels become the network's input.
+    pub normalisation: Normalisation,
+    /// How it was made: data, starting weights, steps, scores.
+    pub provenance: BTreeMap<String, String>,
+}
+
+/// One kind of thing that a model finds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    /// `egg` and `chicken` are the names that the robot acts on.
+    pub name: String,
+    /// The lowest score that is reported.
+    pub threshold: f32,
+    /// How far the core map must dip between two peaks, from 0 to 1, for them to be two objects.
+    pub dip: f32,
+}
+
+/// How pixels become the network's input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Normalisation {
+    /// RGB, stretched by [`clutch_picture::Levels`], then `(value - 128) / 128`.
+    Levels,
+}
+
+/// A model file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {cause}")]
+pub struct ModelError {
+    name: String,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot be read ({0}); check the path and its permissions")]
+    Unreadable(#[from] std::io::Error),
+    #[error("is larger than any Clutch model ({} MiB); use a file that `clutch train` wrote", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("is not an ONNX file, or is cut off; copy it again, or use a file that `clutch train` wrote")]
+    NotOnnx,
+    #[error("is an ONNX file that Clutch did not make; use a file that `clutch train` wrote")]
+    Foreign,
+    #[error("has model format {0}, and this Clutch reads format {ours}; upgrade Clutch", ours = onnx::FORMAT)]
+    Newer(u64),
+    #[error("is a damaged model: {0}; copy it again, or train it again")]
+    Damaged(String),
+}
+
+/// A checked graph with its metadata.
+#[derive(Clone, Debug)]
+pub struct Model {
+    graph: Graph,
+    metadata: Metadata,
+    plan: Plan,
+}
+
+impl Model {
+    /// The model that is built into the program. It finds chickens and eggs.
+    pub fn bundled() -> Self {
+        Self::from_onnx(Self::bundled_file(), "the bundled model").expect("a test reads the bundled model")
+    }
+
+    /// The bytes of the bundled model's file.
+    pub fn bundled_file() -> &'static [u8] {
+        static FILE: &[u8] = include_bytes!("../model/coop.onnx");
+        FILE
+    }
+
+    /// Reads a model file.
+    pub fn read(path: &Path) -> Result<Self, ModelError> {
+        let name = path.display().to_string();
+        let read = || {
+            let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+            if file.metadata()?.len() > MAX_FILE_BYTES {
+                return Err(Cause::TooLarge);
+            }
+            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        Self::from_onnx(&read().map_err(|cause| ModelError { name: name.clone(), cause })?, &name)
+    }
+
+    /// Reads a model file that is already in memory; `name` stands for it in an error.
+    pub fn from_onnx(bytes: &[u8], name: &str) -> Result<Self, ModelError> {
+        let model =
+            onnx::read(bytes).and_then(|(graph, metadata)| Self::check(graph, metadata).map_err(Cause::Damaged));
+        model.map_err(|cause| ModelError { name: name.into(), cause })
+    }
+
+    /// A model from its parts, if they fit together.
+    pub fn new(graph: Graph, metadata: Metadata) -> Result<Self, ModelError> {
+        Self::check(graph, metadata)
+            .map_err(|problem| ModelError { name: "the new model".into(), cause: Cause::Damaged(problem) })
+    }
+
+    fn check(graph: Graph, metadata: Metadata) -> Result<Self, String> {
+        let plan = Plan::lower(&graph)?;
+        let (classes, grain) = (metadata.classes.len(), plan.grain());
+        let is_share = |value: f32| (0.0..=1.0).contains(&value);
+        if classes > MAX_CLASSES || plan.output().channels != 2 * classes {
+            Err(format!(
+                "it has {} outputs for {classes} classes; each of at most {MAX_CLASSES} needs two",
+                plan.output().channels
+            ))
+        } else if !metadata.classes.iter().all(|class| is_share(class.threshold) && is_share(class.dip)) {
+            Err("a class has a threshold or a dip outside 0 to 1".into())
+        } else if !metadata.input.iter().all(|side| (1..=MAX_INPUT_SIDE).contains(side) && side % grain == 0) {
+            Err(format!("the sides of its input must be multiples of {grain}, up to {MAX_INPUT_SIDE}"))
+        } else if graph.nodes[0].scale != INPUT_SCALE || graph.nodes[graph.nodes.len() - 1].scale != LOGIT_SCALE {
+            Err("its input or output has another scale than the format's".into())
+        } else {
+            Ok(Self { graph, metadata, plan })
+        }
+    }
+
+    /// The model as an ONNX file. Reading a file and writing it again gives the same bytes.
+    pub fn to_onnx(&self) -> Vec<u8> {
+        onnx::write(self)
+    }
+
+    /// Its layers and weights.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Its classes, input and provenance.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The size that its file declares.
+    pub fn input_size(&self) -> Size {
+        Size::new(self.metadata.input[0], self.metadata.input[1])
+    }
+
+    /// The multiplications that one picture takes.
+    pub fn multiplications(&self) -> usize {
+        let count = |(op, shape): (&Op, Shape)| match op {
+            Op::Conv(conv) => conv.weights.len() * shape.size(self.input_size()).area(),
+            _ => 0,
+        };
+        self.graph.nodes.iter().zip(&self.plan.steps).map(|(node, step)| count((&node.op, step.shape))).sum()
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+}

@@ -1,0 +1,97 @@
+//! A run's photos: opened, checked, and divided into those to learn from and those to judge on.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clutch_dataset::{Composer, Dataset, Entry, Labelled, Split, Survey, canonical_name};
+use clutch_picture::{Picture, Size, contact_sheet, find_photos};
+use sha2::{Digest, Sha256};
+
+use crate::architecture::INPUT;
+use crate::judge::Judge;
+use crate::recipe::Recipe;
+
+const FAULTS_SHOWN: usize = 10;
+
+pub struct Data {
+    /// As the model will name them.
+    pub classes: Vec<String>,
+    pub composer: Composer,
+    pub judge: Judge,
+    /// Changes when the photos' names or the count of any class do.
+    pub digest: String,
+    pub description: String,
+}
+
+impl Data {
+    /// Reads every photo once, so that a bad file stops the run now and not in the night.
+    pub fn open(folder: &Path, backgrounds: Option<&Path>, recipe: &Recipe) -> Result<Self> {
+        let dataset = Dataset::open(folder)?;
+        let backgrounds = backgrounds.map_or(Ok(Dataset::default()), open_backgrounds)?;
+        let survey = Survey::of(&dataset);
+        survey.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let faults: Vec<String> =
+            survey.faults.iter().chain(&Survey::of(&backgrounds).faults).map(ToString::to_string).collect();
+        if !faults.is_empty() {
+            let shown = faults[..faults.len().min(FAULTS_SHOWN)].join("\n  ");
+            bail!(
+                "{} of the photos cannot be used; mend or remove them (`clutch dataset check` lists all):\n  {shown}",
+                faults.len()
+            );
+        }
+        ensure!(
+            survey.total.instances.iter().any(|&count| count > 0),
+            "{} has no labelled objects; label some",
+            folder.display()
+        );
+
+        let classes: Vec<String> = dataset.classes.iter().map(|name| canonical_name(name).into()).collect();
+        let mut digest = Sha256::new_with_prefix(format!("{classes:?} {:?}", survey.total.instances));
+        for entry in dataset.entries.iter().chain(&backgrounds.entries) {
+            digest.update(entry.photo.file_name().unwrap_or_default().as_encoded_bytes());
+        }
+        let Split { training, held_out } =
+            Split::new(&dataset, &survey, backgrounds.entries, &recipe.hold_out).map_err(|problem| anyhow!(problem))?;
+        let judged = if training.photos.len() == dataset.entries.len() {
+            eprintln!("warning: there are too few photos to hold any out, so the scores below are on training photos");
+            "none".into()
+        } else {
+            format!("{} and {}", held_out.photos.len(), held_out.backgrounds.len())
+        };
+        Ok(Self {
+            description: format!(
+                "{} photos and {} backgrounds, with {judged} more held out",
+                training.photos.len(),
+                training.backgrounds.len()
+            ),
+            composer: Composer::new(training, &classes, recipe.augmentation.clone(), INPUT[0] * INPUT[1]),
+            judge: Judge::new(held_out, &classes, recipe),
+            digest: format!("{:.16x}", digest.finalize()),
+            classes,
+        })
+    }
+
+    /// The run's first scenes with their labels, to see what the network is shown.
+    pub fn sample_sheet(&self, recipe: &Recipe) -> Result<Picture> {
+        let sample = |index| {
+            let Labelled { mut picture, regions } =
+                self.composer.scene(recipe.seed, index, Size::new(recipe.crop, recipe.crop))?.into();
+            for region in regions {
+                let class = region.class.filter(|_| !region.ignore);
+                picture.outline(
+                    region.bounds,
+                    class.map_or([128; 3], |class| clutch_picture::class_colour(class as u8 + 1)),
+                );
+            }
+            Ok(picture)
+        };
+        Ok(contact_sheet(&(0..40).map(sample).collect::<Result<Vec<_>>>()?, 8, Size::new(240, 240)))
+    }
+}
+
+fn open_backgrounds(folder: &Path) -> Result<Dataset> {
+    let photos =
+        find_photos(folder).with_context(|| format!("cannot read {}; check --backgrounds", folder.display()))?;
+    ensure!(!photos.is_empty(), "{} holds no photos; check --backgrounds", folder.display());
+    Ok(Dataset { entries: photos.into_iter().map(Entry::background).collect(), ..Dataset::default() })
+}

@@ -1,0 +1,74 @@
+//! The gradient of a batch, computed a chunk at a time on several threads.
+//!
+//! Each thread runs libtorch on one core. On a small board that scales better than letting libtorch split
+//! each layer, and since the chunks are summed in order, the result does not depend on the threads.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use clutch_network::Graph;
+use tch::Tensor;
+
+use crate::loader::Chunk;
+use crate::loss::LossMix;
+use crate::net::{Layer, Weights};
+use crate::optimiser::{Optimiser, Role};
+
+/// The mean loss of a batch, and its gradient for each layer that is not fixed.
+pub fn of_batch(
+    graph: &Graph,
+    optimiser: &Optimiser,
+    mix: &LossMix,
+    batch: &[Chunk],
+    threads: usize,
+) -> (f64, Vec<Layer>) {
+    let roles = &optimiser.roles;
+    let own_leaves = || {
+        let leaves = |(layer, role): (&Layer, &Role)| {
+            layer.map(|tensor| tensor.detach().set_requires_grad(*role != Role::Fixed))
+        };
+        Weights(optimiser.weights.0.iter().zip(roles).map(leaves).collect())
+    };
+    let results = share_out(batch, (0..threads.min(batch.len())).map(|_| own_leaves()), |weights, chunk| {
+        let device = weights.device();
+        let loss = mix.of(&weights.forward(graph, &chunk.images(device)), &chunk.truth(device)) / batch.len() as f64;
+        let leaves: Vec<&Tensor> = weights.tensors().filter(|tensor| tensor.requires_grad()).collect();
+        (loss.double_value(&[]), Tensor::run_backward(&[&loss], &leaves, false, false))
+    });
+    let sum = results.into_iter().reduce(|(loss, mut sums), (more_loss, gradients)| {
+        sums.iter_mut().zip(gradients).for_each(|(sum, gradient)| *sum += gradient);
+        (loss + more_loss, sums)
+    });
+    let (loss, sums) = sum.unwrap_or_default();
+    (
+        loss,
+        sums.as_chunks()
+            .0
+            .iter()
+            .map(|[weights, bias]| Layer { weights: weights.contiguous(), bias: bias.shallow_clone() })
+            .collect(),
+    )
+}
+
+/// The result of `work` on each item, in order. Each of `tools` gets a thread, which takes items as it is free.
+pub fn share_out<Tool: Send, Item: Sync, Out: Send>(
+    items: &[Item],
+    tools: impl Iterator<Item = Tool>,
+    work: impl Fn(&mut Tool, &Item) -> Out + Sync,
+) -> Vec<Out> {
+    let next = AtomicUsize::new(0);
+    let labour = |mut tool: Tool| {
+        crate::device::use_one_core();
+        let places =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&place| place < items.len());
+        places.map(|place| (place, work(&mut tool, &items[place]))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = tools.map(|tool| scope.spawn(|| labour(tool))).collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    results.sort_by_key(|(place, _)| *place);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,87 @@
+//! Scenes composed on worker threads, and handed over in order.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::Scope;
+
+use anyhow::{Context, Result};
+use clutch_dataset::{Composer, Targets};
+use clutch_picture::Size;
+use tch::{Device, Tensor};
+
+use crate::architecture::CELL;
+use crate::loss::Truth;
+use crate::net;
+use crate::recipe::Recipe;
+
+/// A few scenes with their targets, one after another in each list.
+#[derive(Default)]
+pub struct Chunk {
+    side: usize,
+    values: Vec<i8>,
+    shares: Vec<f32>,
+    cores: Vec<f32>,
+    weights: Vec<f32>,
+}
+
+impl Chunk {
+    /// Chunk number `index` of a run. It depends only on the recipe, the data and that number.
+    pub fn compose(composer: &Composer, recipe: &Recipe, index: u64) -> Result<Self> {
+        let mut chunk = Self { side: recipe.crop, ..Self::default() };
+        for scene in (index * recipe.chunk as u64..).take(recipe.chunk) {
+            let scene = composer.scene(recipe.seed, scene, Size::new(recipe.crop, recipe.crop))?;
+            let targets = Targets::of(&scene, CELL);
+            chunk.values.extend(scene.picture.bytes().iter().map(|byte| byte.wrapping_sub(128).cast_signed()));
+            chunk.shares.extend(targets.shares);
+            chunk.cores.extend(targets.cores);
+            chunk.weights.extend(targets.weights);
+        }
+        Ok(chunk)
+    }
+
+    pub fn images(&self, device: Device) -> Tensor {
+        net::images(&Tensor::from_slice(&self.values), Size::new(self.side, self.side), device)
+    }
+
+    pub fn truth(&self, device: Device) -> Truth {
+        let (scenes, cells) = (self.values.len() / (3 * self.side * self.side), (self.side / CELL) as i64);
+        let planes = |values: &[f32]| Tensor::from_slice(values).view([scenes as i64, -1, cells, cells]).to(device);
+        Truth { shares: planes(&self.shares), cores: planes(&self.cores), weights: planes(&self.weights) }
+    }
+}
+
+/// Workers take the chunks in turn, and each stays at most two steps ahead, so memory is bounded.
+pub struct Loader {
+    queues: Vec<Receiver<Result<Chunk>>>,
+    chunks_per_step: usize,
+}
+
+impl Loader {
+    /// Starts at `step`. The workers end when the loader is dropped.
+    pub fn start<'a>(
+        scope: &'a Scope<'a, '_>,
+        composer: &'a Composer,
+        recipe: &'a Recipe,
+        step: u64,
+        workers: usize,
+    ) -> Self {
+        let chunks_per_step = recipe.batch / recipe.chunk;
+        let start_worker = |worker: usize| {
+            let (sender, queue) = sync_channel((2 * chunks_per_step).div_ceil(workers));
+            let mut indices = (step * chunks_per_step as u64 + worker as u64..).step_by(workers);
+            scope
+                .spawn(move || indices.try_for_each(|index| sender.send(Chunk::compose(composer, recipe, index)).ok()));
+            queue
+        };
+        Self { queues: (0..workers).map(start_worker).collect(), chunks_per_step }
+    }
+
+    /// The next step's chunks.
+    pub fn next_batch(&mut self) -> Result<Vec<Chunk>> {
+        let next = |_| {
+            let chunk = self.queues[0].recv().context("a thread that composes scenes has died")?;
+            self.queues.rotate_left(1);
+            chunk
+        };
+        (0..self.chunks_per_step).map(next).collect()
+    }
+}
