@@ -1,0 +1,102 @@
+//! The messages, field for field as ROS 2 defines them.
+
+use clutch_geometry::{Ground, Point};
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+
+/// `builtin_interfaces/msg/Time`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// Whole seconds.
+    pub sec: i32,
+    /// The rest.
+    pub nanosec: u32,
+}
+
+impl From<Time> for Stamp {
+    fn from(Time(time): Time) -> Self {
+        Self { sec: time.as_secs() as i32, nanosec: time.subsec_nanos() }
+    }
+}
+
+/// `std_msgs/msg/Header`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// When the message was true.
+    pub stamp: Stamp,
+    /// The coordinate frame of its positions.
+    pub frame_id: String,
+}
+
+/// `geometry_msgs/msg/Vector3`, which is also how a `geometry_msgs/msg/Point` is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vector3 {
+    /// Forward.
+    pub x: f64,
+    /// Left.
+    pub y: f64,
+    /// Up.
+    pub z: f64,
+}
+
+/// `geometry_msgs/msg/Twist`. The default is standing still.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Twist {
+    /// In metres a second.
+    pub linear: Vector3,
+    /// In radians a second; `z` turns to the left.
+    pub angular: Vector3,
+}
+
+/// `clutch_msgs/msg/Sighting`: one egg or one hen in one frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    /// x, y, width and height, in pixels.
+    pub bbox: [f32; 4],
+    /// From 0 to 1.
+    pub score: f32,
+    located: bool,
+    position: Vector3,
+    radius: f32,
+}
+
+/// Where something is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place {
+    /// The middle of an egg, or the floor at a hen's feet.
+    pub position: Point<Ground>,
+    /// Half of its width as the camera sees it, in metres.
+    pub radius: f64,
+}
+
+impl Sighting {
+    /// A sighting, with its place if that is known.
+    pub fn new(bbox: [f32; 4], score: f32, place: Option<Place>) -> Self {
+        let ([x, y, z], radius) = place.map_or(([0.0; 3], 0.0), |place| (place.position.into(), place.radius as f32));
+        Self { bbox, score, located: place.is_some(), position: Vector3 { x, y, z }, radius }
+    }
+
+    /// Its place, if that is known.
+    pub fn place(&self) -> Option<Place> {
+        let Vector3 { x, y, z } = self.position;
+        self.located.then(|| Place { position: Point::new(x, y, z), radius: self.radius.into() })
+    }
+}
+
+/// `clutch_msgs/msg/Sightings`: all eggs, or all hens, of one frame.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sightings {
+    /// The frame's capture time, on the sender's monotonic clock.
+    pub header: Header,
+    /// Counts captured frames from 0.
+    pub sequence: u64,
+    /// Seconds from capture to sending.
+    pub delay: f32,
+    /// The frame's columns.
+    pub width: u32,
+    /// The frame's rows.
+    pub height: u32,
+    /// Best score first.
+    pub sightings: Vec<Sighting>,
+}

@@ -1,0 +1,62 @@
+//! What perception last reported, and whether it can still be trusted. Blind means stop.
+
+use std::time::Duration;
+
+use clutch_bus::Time;
+use clutch_bus::messages::Sightings;
+
+/// Without news for this long, the robot is blind. With a tick to notice, it stops well within 250 ms.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(180);
+/// A frame that took longer than this from capture to sending shows the past.
+const MAX_DELAY_SECONDS: f32 = 0.5;
+
+/// The newest message of one topic.
+#[derive(Debug, Default)]
+pub(crate) struct Latest(Option<(Time, Sightings)>);
+
+impl Latest {
+    /// Takes a message that arrived at `now`, by our own clock: the sender's stamps may be on another.
+    /// The same frame sent again is no news, so a stuck sender cannot keep the robot walking.
+    pub(crate) fn receive(&mut self, message: Sightings, now: Time) {
+        let frame = |message: &Sightings| (message.sequence, message.header.stamp);
+        let repeated = self.0.as_ref().is_some_and(|(_, last)| frame(last) == frame(&message));
+        if !repeated && message.delay <= MAX_DELAY_SECONDS {
+            self.0 = Some((now, message));
+        }
+    }
+
+    pub(crate) fn fresh(&self, now: Time) -> Option<&Sightings> {
+        self.0.as_ref().filter(|(arrived, _)| now.since(*arrived) <= PATIENCE).map(|(_, message)| message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(milliseconds: u64) -> Time {
+        Time(Duration::from_millis(milliseconds))
+    }
+
+    #[test]
+    fn news_goes_stale_in_time_to_stop_within_250_ms() {
+        let mut latest = Latest::default();
+        assert!(latest.fresh(at(0)).is_none());
+        latest.receive(Sightings::default(), at(1000));
+        assert!(latest.fresh(at(1150)).is_some());
+        assert!(latest.fresh(at(1250 - 2 * crate::Controller::PERIOD.as_millis() as u64)).is_none());
+    }
+
+    #[test]
+    fn repeated_and_late_frames_are_no_news() {
+        let mut latest = Latest::default();
+        latest.receive(Sightings { sequence: 7, ..Sightings::default() }, at(0));
+        for (sequence, delay) in [(7, 0.0), (8, 0.6), (9, f32::NAN)] {
+            latest.receive(Sightings { sequence, delay, ..Sightings::default() }, at(200));
+            assert!(latest.fresh(at(200)).is_none());
+        }
+        // A restarted perception counts from 0 again.
+        latest.receive(Sightings::default(), at(200));
+        assert!(latest.fresh(at(200)).is_some());
+    }
+}

@@ -1,0 +1,18 @@
+//! Where things are: coordinate frames as types, and the camera that joins pixels to the ground.
+//!
+//! | Frame | Origin | x | y | z | Unit |
+//! |---|---|---|---|---|---|
+//! | [`Pixel`] | the picture's top left corner | right | down | | pixels |
+//! | [`Optical`] | the lens | right | down | forward | metres |
+//! | [`Ground`] | the floor under the robot's middle | forward | left | up | metres |
+//!
+//! A [`Pixel`] becomes a ray through the [`Intrinsics`], the [`Mount`] turns that ray into the ground's
+//! frame, and the [`Camera`], which is the two together, follows it down to the floor.
+
+mod camera;
+mod frames;
+mod intrinsics;
+
+pub use camera::{Camera, Miss, Mount};
+pub use frames::{Ground, Optical, Pixel, Point, Pose};
+pub use intrinsics::Intrinsics;

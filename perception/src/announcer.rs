@@ -1,0 +1,39 @@
+//! Telling the controller, and whoever else listens, what a frame showed.
+
+use clutch_bus::messages::{Header, Sighting, Sightings};
+use clutch_bus::{Bus, BusError, EGGS, HENS, Publisher, Time};
+
+use crate::Frame;
+
+/// Publishes each frame's hens and eggs.
+#[derive(Debug)]
+pub struct Announcer {
+    eggs: Publisher<Sightings>,
+    hens: Publisher<Sightings>,
+}
+
+impl Announcer {
+    /// Joins the bus.
+    pub fn new(bus: &Bus) -> Result<Self, BusError> {
+        Ok(Self { eggs: bus.publisher(&EGGS)?, hens: bus.publisher(&HENS)? })
+    }
+
+    /// Whether anyone is known to listen for eggs.
+    pub fn is_heard(&self) -> Result<bool, BusError> {
+        self.eggs.is_heard()
+    }
+
+    /// Sends the hens first, so that nobody sets off for an egg before hearing of the hen beside it.
+    pub fn announce(&self, frame: &Frame, now: Time) -> Result<(), BusError> {
+        let message = |sightings: &[Sighting]| Sightings {
+            header: Header { stamp: frame.captured.into(), frame_id: "ground".into() },
+            sequence: frame.sequence,
+            delay: now.since(frame.captured).as_secs_f32(),
+            width: frame.picture.size().width as u32,
+            height: frame.picture.size().height as u32,
+            sightings: sightings.into(),
+        };
+        self.hens.send(&message(&frame.hens))?;
+        self.eggs.send(&message(&frame.eggs))
+    }
+}
