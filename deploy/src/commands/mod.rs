@@ -1,0 +1,55 @@
+//! One module for each command.
+
+pub mod bench;
+pub mod control;
+pub mod dataset;
+pub mod detect;
+pub mod eval;
+pub mod model;
+pub mod replay;
+pub mod train;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, ensure};
+use clutch_perception::Frame;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// The photos in a folder, or else the path itself, which is then reported if it is no photo.
+fn photos_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let photos = clutch_picture::find_photos(path)
+        .with_context(|| format!("cannot list {}; check its permissions", path.display()))?;
+    ensure!(!photos.is_empty(), "{} holds no JPEG, PNG or WebP photos; check the path", path.display());
+    Ok(photos)
+}
+
+/// A flag that Ctrl-C, a closed terminal or a request to terminate raises. A second signal ends the program at once.
+fn interruption() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 1, flag.clone())?;
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    Ok(flag)
+}
+
+/// For a run with a configured camera: says, once, if a frame got no positions.
+fn warn_if_unplaced(frame: &Frame) {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    if frame.camera.is_none() {
+        let (name, size) = (&frame.name, frame.picture.size());
+        ONCE.call_once(|| {
+            tracing::warn!("{name} is {size}, another shape than the calibration's; such frames get no positions")
+        });
+    }
+}
+
+/// The value that `share` of the sorted values do not exceed.
+fn percentile(sorted: &[f64], share: f64) -> f64 {
+    sorted.get(((sorted.len() as f64 * share).ceil() as usize).saturating_sub(1)).copied().unwrap_or(0.0)
+}

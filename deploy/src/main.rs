@@ -1,0 +1,77 @@
+//! The program `clutch`. It reads the command line and the configuration, and wires the other crates together.
+//!
+//! Results go to standard output and everything else to standard error. The exit status is 0 when done,
+//! 1 after a failure, and 2 for a wrong call.
+
+mod commands;
+mod config;
+mod log;
+mod options;
+mod output;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{bench, control, dataset, detect, eval, model, replay, train};
+use options::Options;
+
+/// Finds eggs and hens, locates the eggs, and steers a robot to them.
+#[derive(Debug, Parser)]
+#[command(version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Watch eggs and hens being found in a drawn coop
+    Demo(replay::Playback),
+    /// Find eggs and hens in photos
+    Detect(detect::Arguments),
+    /// Take photos through the robot's pipeline, and publish the results on zenoh
+    Replay(replay::Arguments),
+    /// Steer for the nearest egg that perception publishes
+    Control(control::Arguments),
+    /// Train a network on labelled photos
+    #[command(disable_help_flag = true)]
+    Train(train::Arguments),
+    /// Score a model on labelled photos
+    Eval(eval::Arguments),
+    /// Look into a labelled data set
+    #[command(subcommand)]
+    Dataset(dataset::Command),
+    /// Describe or export the model in use
+    #[command(subcommand)]
+    Model(model::Command),
+    /// Time a 640x480 frame, from pixels in to eggs out
+    Bench(bench::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    log::start(options.verbose);
+    let outcome = match command {
+        Command::Demo(playback) => replay::demo(&options, &playback),
+        Command::Detect(arguments) => detect::run(&options, &arguments),
+        Command::Replay(arguments) => replay::run(&options, &arguments),
+        Command::Control(arguments) => control::run(&options, &arguments),
+        Command::Train(arguments) => train::run(&options, &arguments),
+        Command::Eval(arguments) => eval::run(&options, &arguments),
+        Command::Dataset(command) => dataset::run(&command),
+        Command::Model(command) => model::run(&options, &command),
+        Command::Bench(arguments) => bench::run(&options, &arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has all that it wants, as with `| head`.
+        Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
