@@ -26,7 +26,16 @@ pub struct Header {
     /// When the message was true.
     pub stamp: Stamp,
     /// The coordinate frame of its positions.
+    #[serde(deserialize_with = "text_within_message")]
     pub frame_id: String,
+}
+
+/// A CDR string is a sequence of bytes with a closing zero, and is read as one. Asked for a string, the
+/// `cdr` crate first clears as much memory as the length claims: up to 4 GB for one damaged byte.
+fn text_within_message<'de, D: serde::Deserializer<'de>>(message: D) -> Result<String, D::Error> {
+    let mut bytes = Vec::<u8>::deserialize(message)?;
+    bytes.pop();
+    String::from_utf8(bytes).map_err(serde::de::Error::custom)
 }
 
 /// `geometry_msgs/msg/Vector3`, which is also how a `geometry_msgs/msg/Point` is sent.

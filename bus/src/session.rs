@@ -145,6 +145,41 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_stuck_subscriber_misses_messages_and_is_not_waited_for() {
+        use std::sync::{Arc, RwLock, mpsc};
+
+        use crate::messages::{Sighting, Sightings};
+
+        let endpoint = Endpoint(std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+        let (ours, theirs) = (Bus::open(Some(endpoint), None).unwrap(), Bus::open(None, Some(endpoint)).unwrap());
+        let (gate, (sender, received)) = (Arc::new(RwLock::new(())), mpsc::channel());
+        let (shut, their_gate) = (gate.write().unwrap(), gate.clone());
+        let receive = move |message: Sightings| drop((their_gate.read(), sender.send(message.sequence)));
+        let _subscriber = theirs.subscribe(&crate::EGGS, receive).unwrap();
+        let publisher = ours.publisher(&crate::EGGS).unwrap();
+        while !publisher.is_heard().unwrap() {
+            std::thread::yield_now();
+        }
+        // Far more than the sockets' buffers hold.
+        let mut message = Sightings { sightings: vec![Sighting::default(); 500], ..Sightings::default() };
+        for sequence in 0..1000 {
+            message.sequence = sequence;
+            publisher.send(&message).unwrap();
+        }
+        drop(shut);
+        message.sequence = u64::MAX;
+        let mut before = 0;
+        loop {
+            match received.recv_timeout(std::time::Duration::from_millis(50)) {
+                Ok(u64::MAX) => break,
+                Ok(_) => before += 1,
+                Err(_) => publisher.send(&message).unwrap(),
+            }
+        }
+        assert!((1..1000).contains(&before), "{before}");
+    }
+
+    #[test]
     fn only_loopback_is_an_endpoint() {
         for text in ["tcp/127.0.0.1:7447", "tcp/localhost:7447", "127.0.0.1:7447"] {
             assert_eq!(text.parse::<Endpoint>().unwrap(), Endpoint::default());

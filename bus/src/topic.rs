@@ -35,7 +35,6 @@ pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
 }
 
 pub(crate) fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M, cdr::Error> {
-    // The bound stops a length field from claiming more than the message holds.
     cdr::deserialize_from(bytes, cdr::Bounded(bytes.len().min(MAX_MESSAGE_BYTES) as u64))
 }
 

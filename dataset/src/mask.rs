@@ -120,13 +120,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_polygon_covers_its_area() {
+    fn a_polygon_covers_the_pixels_whose_centres_it_holds() {
         let dice = &mut Dice::seed_from_u64(1);
         for _ in 0..200 {
             let [a, b, c] = [(); 3].map(|()| [dice.between(0.0, 200.0), dice.between(0.0, 200.0)]);
-            let area = ((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])).abs() / 2.0;
             let mask = Mask::from_polygons(&[vec![a, b, c]], Size::new(200, 200));
-            assert!((mask.area() as f32 - area).abs() < 25.0, "{} pixels for {area}", mask.area());
+            // Away from an edge, a pixel is inside if it is on the same side of all three.
+            let mut covered = vec![false; 200 * 200];
+            mask.fill(&mut covered, 200, true);
+            for (at, covered) in covered.into_iter().enumerate().step_by(7) {
+                let (x, y) = ((at % 200) as f32 + 0.5, (at / 200) as f32 + 0.5);
+                let sides =
+                    [(a, b), (b, c), (c, a)].map(|(p, q)| (q[0] - p[0]) * (y - p[1]) - (q[1] - p[1]) * (x - p[0]));
+                let inside = sides.iter().all(|side| *side > 0.0) || sides.iter().all(|side| *side < 0.0);
+                assert!(covered == inside || sides.iter().any(|side| side.abs() < 0.1), "{x} {y}");
+            }
         }
     }
 

@@ -125,8 +125,8 @@ impl Shape {
 impl Graph {
     /// The shape of every node, or what is wrong with the graph.
     pub(crate) fn shapes(&self) -> Result<Vec<Shape>, String> {
-        if !(2..=MAX_NODES).contains(&self.nodes.len()) {
-            return Err(format!("it has {} layers, where 2 to {MAX_NODES} are possible", self.nodes.len()));
+        if !(1..=MAX_NODES).contains(&self.nodes.len()) {
+            return Err(format!("it has {} layers, where 1 to {MAX_NODES} are possible", self.nodes.len()));
         }
         let mut shapes = Vec::new();
         for node in &self.nodes {

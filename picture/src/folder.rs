@@ -13,7 +13,7 @@ use crate::photo::sniff;
 const PHOTO_ENDINGS: [&str; 11] = ["jpg", "jpeg", "png", "webp", "avif", "bmp", "gif", "heic", "heif", "tif", "tiff"];
 
 /// Whether a file is meant as a photo, by its name or else by its first bytes.
-pub fn is_photo(path: &Path) -> bool {
+fn is_photo(path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default();
     let mut start = Vec::new();
     PHOTO_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))

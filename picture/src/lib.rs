@@ -12,10 +12,10 @@ mod photo;
 mod resize;
 
 pub use bounds::Bounds;
-pub use folder::{find_photos, is_photo};
+pub use folder::find_photos;
 pub use levels::Levels;
 pub use overlay::{class_colour, contact_sheet};
-pub use photo::{MAX_PIXELS, PhotoError, encode_grey_png, upright_size};
+pub use photo::{MAX_PIXELS, PhotoError, encode_grey_png};
 pub use resize::Resizer;
 
 /// A width and a height, in pixels.

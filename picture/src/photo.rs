@@ -46,7 +46,8 @@ impl From<ImageError> for Cause {
 impl Picture {
     /// Reads a photo, turned as its EXIF tag asks. Transparency is ignored.
     pub fn read(path: &Path) -> Result<Self, PhotoError> {
-        with_file(path, decode)
+        let file = File::open(path).map_err(Cause::from);
+        file.and_then(|file| decode(BufReader::new(file))).map_err(|cause| PhotoError { path: path.into(), cause })
     }
 
     /// Reads a photo that is already in memory; `name` stands for it in an error.
@@ -69,20 +70,6 @@ impl Picture {
     }
 }
 
-/// The size that [`Picture::read`] would give, without decoding the pixels.
-pub fn upright_size(path: &Path) -> Result<Size, PhotoError> {
-    with_file(path, |file| {
-        let mut decoder = open(file)?;
-        let (width, height) = decoder.dimensions();
-        let size = Size::new(width as usize, height as usize);
-        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        Ok(match orientation(&mut decoder) {
-            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => Size::new(size.height, size.width),
-            _ => size,
-        })
-    })
-}
-
 /// One byte a pixel, row by row, as an 8-bit grey PNG file.
 pub fn encode_grey_png(values: &[u8], size: Size) -> Vec<u8> {
     encode_png(values, size, ExtendedColorType::L8)
@@ -93,11 +80,6 @@ fn encode_png(bytes: &[u8], size: Size, colour: ExtendedColorType) -> Vec<u8> {
     image::write_buffer_with_format(&mut file, bytes, size.width as u32, size.height as u32, colour, ImageFormat::Png)
         .expect("PNG holds any picture that is not empty");
     file.into_inner()
-}
-
-fn with_file<T>(path: &Path, read: impl FnOnce(BufReader<File>) -> Result<T, Cause>) -> Result<T, PhotoError> {
-    let file = File::open(path).map_err(Cause::from);
-    file.and_then(|file| read(BufReader::new(file))).map_err(|cause| PhotoError { path: path.into(), cause })
 }
 
 /// The format that a file's first bytes announce, if it is one of ours.
@@ -121,15 +103,11 @@ fn open<'a>(mut file: impl BufRead + Seek + 'a) -> Result<impl ImageDecoder + 'a
     }
 }
 
-/// A damaged EXIF block is no reason to lose the photo.
-fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {
-    decoder.orientation().unwrap_or(Orientation::NoTransforms)
-}
-
 fn decode(mut file: impl BufRead + Seek) -> Result<Picture, Cause> {
     let is_jpeg = sniff(file.fill_buf()?) == Some(ImageFormat::Jpeg);
     let mut decoder = open(&mut file)?;
-    let turn = orientation(&mut decoder);
+    // A damaged EXIF block is no reason to lose the photo.
+    let turn = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let decoded = DynamicImage::from_decoder(decoder);
     // The JPEG decoder fills what is missing with grey, and says nothing.
     if is_jpeg && !jpeg_is_whole(&mut file)? {

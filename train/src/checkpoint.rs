@@ -120,3 +120,27 @@ impl Checkpoint {
         Ok(Self { state, optimiser, best: best? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fixture holds one small layer of the architecture.
+    fn graph() -> Graph {
+        let mut graph = crate::architecture::graph(1);
+        graph.nodes.retain(|node| node.name == crate::architecture::HEAD);
+        graph
+    }
+
+    #[test]
+    fn the_first_format_opens_whole() {
+        let path = Path::new("../tests/fixtures/checkpoint-v1.safetensors");
+        let Checkpoint { state, optimiser, best } = Checkpoint::read(path, &graph(), Device::Cpu, |_| Ok(())).unwrap();
+        let groups = [&optimiser.weights, &optimiser.average, &optimiser.momentum, &optimiser.sizes, &best];
+        for (value, group) in (1u8..).zip(groups) {
+            assert_eq!(group.tensors().flat_map(to_vec::<f32>).collect::<Vec<_>>(), [f32::from(value); 2 * 32 * 9 + 2]);
+        }
+        assert_eq!((state.step, state.seconds, state.best().unwrap().0), (30, 12.5, 20));
+        assert_eq!((optimiser.roles, state.mistakes[0].background), (vec![Role::New], 3));
+    }
+}

@@ -46,7 +46,7 @@ struct Arguments {
     #[arg(long, value_name = "DIR")]
     backgrounds: Option<PathBuf>,
     /// A TOML file of settings: losses, augmentation, learning rate, sources to hold out
-    #[arg(long, value_name = "FILE", alias = "config")]
+    #[arg(long, value_name = "FILE")]
     recipe: Option<PathBuf>,
     /// Starting weights: a Clutch model, ResNet-18 as .safetensors, or `scratch` [default: the bundled model]
     #[arg(long, value_name = "FILE", alias = "model")]

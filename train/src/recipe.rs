@@ -131,3 +131,33 @@ pub fn parse_minutes(text: &str) -> Result<f64, String> {
         .filter(|minutes: &f64| *minutes > 0.0 && minutes.is_finite())
         .ok_or("expected a number above 0".into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_format_opens_whole() {
+        let text = include_str!("../../tests/fixtures/recipe-v1.toml");
+        let recipe: Recipe = toml::from_str(text).unwrap();
+        recipe.check().unwrap();
+        assert_eq!(toml::to_string(&recipe).unwrap().lines().count(), text.lines().count());
+        assert_eq!((recipe.seed, recipe.loss.jaccard, recipe.augmentation.litter), (7, 0.4, 0.8));
+    }
+
+    #[test]
+    fn the_bundled_model_s_recipe_is_usable() {
+        toml::from_str::<Recipe>(include_str!("../coop.toml")).unwrap().check().unwrap();
+    }
+
+    #[test]
+    fn a_run_ends_at_the_nearer_limit_with_the_rate_at_nothing() {
+        let recipe = Recipe { steps: Some(1000), minutes: Some(2.0), ..Recipe::default() };
+        assert_eq!(
+            [recipe.progress(500, 30.0), recipe.progress(100, 90.0), recipe.progress(100, 999.0)],
+            [0.5, 0.75, 1.0]
+        );
+        assert!(recipe.rate_at(0, 0.0) < recipe.rate / 50.0);
+        assert_eq!([recipe.rate_at(100, 0.1), recipe.rate_at(1000, 1.0)], [recipe.rate, 0.0]);
+    }
+}

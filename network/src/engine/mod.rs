@@ -7,7 +7,7 @@ mod crew;
 mod reference;
 mod rows;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod threaded;
 
 pub use reference::Reference;

@@ -1,1 +1,111 @@
+//! The threaded engine, held to the reference's bytes on random networks.
 
+use std::num::NonZeroUsize;
+
+use clutch_picture::Size;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::*;
+
+/// A network with every kind of layer, odd channel counts, and weights that are often at their limits.
+pub(crate) fn random_model(dice: &mut Pcg64Mcg) -> Model {
+    let input = Node { name: "image".into(), op: Op::Input, inputs: Vec::new(), relu: false, scale: INPUT_SCALE };
+    let mut graph = Graph { nodes: vec![input] };
+    let length = dice.random_range(2..9);
+    while graph.nodes.len() <= length {
+        let (shapes, last) = (graph.shapes().unwrap(), graph.nodes.len() - 1);
+        let mut node = Node { name: format!("n{last}"), inputs: vec![last], relu: false, ..graph.nodes[last].clone() };
+        match if last + 1 == length { 9 } else { dice.random_range(0..9) } {
+            0 => node.op = Op::AveragePool,
+            1 => node.op = Op::MaxPool,
+            2 => node.op = Op::Upsample,
+            3 | 4 => {
+                (node.op, node.inputs, node.relu) = (Op::Add, vec![last, dice.random_range(0..=last)], dice.random());
+                node.scale *= *[0.4, 1.0, 2.0, 2.7].choose(dice).unwrap();
+            }
+            9 => {
+                (node.op, node.scale) =
+                    (Op::Conv(random_conv(dice, shapes[last].channels, 2, node.scale / LOGIT_SCALE)), LOGIT_SCALE)
+            }
+            _ => {
+                let outputs = dice.random_range(1..40);
+                (node.op, node.relu) =
+                    (Op::Conv(random_conv(dice, shapes[last].channels, outputs, 1.0)), dice.random());
+            }
+        }
+        graph.nodes.push(node);
+        if !graph.shapes().is_ok_and(|shapes| shapes[last + 1].reduction <= 8) {
+            graph.nodes.pop();
+        }
+    }
+    let classes = vec![Class { name: "egg".into(), threshold: 0.5, dip: 0.1 }];
+    let provenance = [("made".into(), "by chance".into())].into();
+    Model::new(graph, Metadata { classes, input: [32, 24], normalisation: Normalisation::Levels, provenance }).unwrap()
+}
+
+/// Its results are about as many steps large as its inputs, given the ratio of their scales.
+fn random_conv(dice: &mut Pcg64Mcg, inputs: usize, outputs: usize, scale_ratio: f32) -> Conv {
+    let kernel = *[1, 2, 3, 3, 4, 7].choose(dice).unwrap();
+    let (count, limit) = (inputs * kernel * kernel, *[64.0f32, 65.0, 127.0].choose(dice).unwrap());
+    let (step, extreme) = (1.3 / limit / (count as f32).sqrt() / scale_ratio, dice.random_bool(0.4));
+    let weight =
+        |_| step * if extreme { [-limit, limit][dice.random_range(0..2)] } else { dice.random_range(-limit..limit) };
+    Conv {
+        weights: (0..outputs * count).map(weight).collect(),
+        kernel,
+        stride: *[1, 1, 2, 4].choose(dice).unwrap(),
+        dilation: *[1, 1, 2, 3].choose(dice).unwrap(),
+        weight_scales: vec![step; outputs],
+        bias: (0..outputs).map(|_| dice.random_range(-0.2..0.4)).collect(),
+    }
+}
+
+fn random_input(dice: &mut Pcg64Mcg, size: Size) -> Tensor {
+    let (mut input, extreme) = (Tensor::default(), dice.random_bool(0.4));
+    input
+        .reshape(size, 3)
+        .fill_with(|| if extreme { [i8::MIN, i8::MAX][dice.random_range(0..2)] } else { dice.random() });
+    input
+}
+
+/// The reference's outputs for the inputs, after checking that every other engine gives the same.
+fn agreed_outputs(model: &Model, inputs: &[Tensor]) -> Vec<Tensor> {
+    let outputs = |engine: &mut dyn Engine| -> Vec<Tensor> {
+        let mut output = Tensor::default();
+        inputs.iter().map(|input| engine.run(input, &mut output).map(|()| output.clone()).unwrap()).collect()
+    };
+    let expected = outputs(&mut Reference::new(model));
+    for (instructions, threads) in [(Instructions::Portable, 2), (Instructions::best(), 1), (Instructions::best(), 3)] {
+        let mut engine = Threaded::new(model, instructions, NonZeroUsize::new(threads).unwrap()).unwrap();
+        assert_eq!(outputs(&mut engine), expected, "{engine:?}");
+    }
+    expected
+}
+
+#[test]
+fn every_engine_gives_the_reference_bytes() {
+    let (dice, mut lively) = (&mut Pcg64Mcg::seed_from_u64(1), 0);
+    for _ in 0..250 {
+        let model = random_model(dice);
+        let grain = model.plan().grain();
+        let sizes = [(); 2].map(|()| Size::new(grain * dice.random_range(1..14), grain * dice.random_range(1..5)));
+        let outputs = agreed_outputs(&model, &sizes.map(|size| random_input(dice, size)));
+        lively += usize::from(outputs[0].values().iter().collect::<std::collections::HashSet<_>>().len() > 4);
+    }
+    assert!(lively > 180, "only {lively} networks gave outputs worth comparing");
+}
+
+#[test]
+fn the_bundled_model_gives_the_reference_bytes() {
+    let input = random_input(&mut Pcg64Mcg::seed_from_u64(2), Size::new(224, 96));
+    assert_eq!(agreed_outputs(&Model::bundled(), &[input])[0].size(), Size::new(56, 24));
+}
+
+#[test]
+fn an_input_of_the_wrong_size_is_an_error() {
+    let input = random_input(&mut Pcg64Mcg::seed_from_u64(3), Size::new(33, 32));
+    let mut engine = Threaded::new(&Model::bundled(), Instructions::best(), NonZeroUsize::MIN).unwrap();
+    assert!(engine.run(&input, &mut Tensor::default()).unwrap_err().to_string().contains("multiples of 32"));
+}

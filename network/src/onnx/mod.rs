@@ -44,3 +44,78 @@ fn signature(op: &Op) -> (&'static str, Vec<Attribute>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clutch_picture::Size;
+    use rand::{Rng, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
+    use crate::engine::tests::random_model;
+    use crate::{Engine, Model, Reference, Tensor};
+
+    const FIRST_FORMAT: &[u8] = include_bytes!("../../../tests/fixtures/model-v1.onnx");
+
+    fn output_of(model: &Model) -> Tensor {
+        let (mut input, mut output) = (Tensor::default(), Tensor::default());
+        let side = model.plan().grain().max(8);
+        input.reshape(Size::new(side, side), 3).iter_mut().enumerate().for_each(|(at, value)| *value = (at * 37) as i8);
+        Reference::new(model).run(&input, &mut output).unwrap();
+        output
+    }
+
+    #[test]
+    fn a_written_model_reads_back_the_same() {
+        let dice = &mut Pcg64Mcg::seed_from_u64(1);
+        for _ in 0..100 {
+            let model = random_model(dice);
+            let back = Model::from_onnx(&model.to_onnx(), "it").unwrap();
+            assert!(back.graph() == model.graph() && back.metadata() == model.metadata());
+        }
+        assert!(Model::bundled().to_onnx() == Model::bundled_file());
+    }
+
+    #[test]
+    fn the_first_format_opens_whole() {
+        let model = Model::from_onnx(FIRST_FORMAT, "it").unwrap();
+        assert_eq!(
+            (model.metadata().classes[0].name.as_str(), model.metadata().provenance["made"].as_str()),
+            ("egg", "by chance")
+        );
+        assert_eq!(output_of(&model).values(), [11, 23, -80, 27, 44, 19, -24, 2]);
+    }
+
+    #[test]
+    fn foreign_newer_and_cut_off_files_are_refused_with_their_cause() {
+        let changed = |from: &[u8], to: &[u8]| {
+            let mut file = FIRST_FORMAT.to_vec();
+            let at = file.windows(from.len()).rposition(|window| window == from).unwrap();
+            file[at..at + to.len()].copy_from_slice(to);
+            file
+        };
+        for (file, cause) in [
+            (changed(b"clutch", b"others"), "that Clutch did not make"),
+            (changed(b"\"format\":1", b"\"format\":2"), "upgrade Clutch"),
+            (changed(b"Relu", b"Tanh"), "its Tanh node"),
+            (FIRST_FORMAT[..900].to_vec(), "cut off"),
+            (Vec::new(), "not an ONNX file"),
+        ] {
+            let error = Model::from_onnx(&file, "it.onnx").unwrap_err().to_string();
+            assert!(error.starts_with("it.onnx: ") && error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_refused_or_runs() {
+        let (mut dice, mut refused) = (Pcg64Mcg::seed_from_u64(2), 0);
+        for _ in 0..5000 {
+            let mut file = FIRST_FORMAT.to_vec();
+            file[dice.random_range(0..FIRST_FORMAT.len())] = [0, 1, 255, dice.random()][dice.random_range(0..4)];
+            match Model::from_onnx(&file, "it") {
+                Ok(model) => assert_eq!(output_of(&model).channels(), 2),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > 1000);
+    }
+}

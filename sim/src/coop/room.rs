@@ -10,7 +10,7 @@ const HALF_WIDTH: f32 = 1.1;
 const PLANK_WIDTH: f32 = 0.14;
 const WOOD: Colour = Colour::new(0.62, 0.5, 0.37);
 /// The floor is one square of straw, this many pixels and metres wide, mirrored over and over.
-const TILE_PIXELS: usize = 1536;
+const TILE_PIXELS: usize = 1024;
 const TILE_METRES: f32 = 1.1;
 
 #[derive(Debug)]

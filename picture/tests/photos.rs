@@ -1,0 +1,133 @@
+//! Photo files of every kind, made here, read back as the same upright picture.
+
+use clutch_picture::{Picture, Size, find_photos};
+use image::{DynamicImage, ImageFormat, RgbImage};
+use jpeg_encoder::{ColorType, Encoder};
+use rand::{Rng, SeedableRng};
+
+/// Different in every direction, so that any wrong turn or flip shows.
+fn original() -> DynamicImage {
+    RgbImage::from_fn(48, 32, |x, y| [5 * x as u8, 7 * y as u8, 90].into()).into()
+}
+
+fn jpeg(
+    image: &DynamicImage,
+    bytes: &[u8],
+    colour: ColorType,
+    prepare: impl Fn(&mut Encoder<&mut Vec<u8>>),
+) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = Encoder::new(&mut file, 95);
+    prepare(&mut encoder);
+    encoder.encode(bytes, image.width() as u16, image.height() as u16, colour).unwrap();
+    file
+}
+
+fn plain_jpeg() -> Vec<u8> {
+    jpeg(&original(), original().as_bytes(), ColorType::Rgb, |_| {})
+}
+
+fn saved(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    image.into().write_to(&mut file, format).unwrap();
+    file.into_inner()
+}
+
+fn assert_reads_as(file: &[u8], expected: &DynamicImage, name: &str) {
+    let (picture, expected) = (Picture::decode(file, name).unwrap(), expected.to_rgb8());
+    assert_eq!(picture.size(), Size::new(48, 32), "{name}");
+    let worst = picture.bytes().iter().zip(expected.as_raw()).map(|(a, b)| a.abs_diff(*b)).max().unwrap();
+    assert!(worst <= 8, "{name} is off by {worst}");
+}
+
+#[test]
+fn every_encoding_gives_the_same_picture() {
+    let image = original();
+    let inks: Vec<u8> =
+        image.as_bytes().chunks(3).flat_map(|rgb| [255 - rgb[0], 255 - rgb[1], 255 - rgb[2], 0]).collect();
+    for (name, file) in [
+        ("baseline", plain_jpeg()),
+        ("with a clip appended", [plain_jpeg(), vec![0xFF; 999]].concat()),
+        ("progressive", jpeg(&image, image.as_bytes(), ColorType::Rgb, |encoder| encoder.set_progressive(true))),
+        ("restarts", jpeg(&image, image.as_bytes(), ColorType::Rgb, |encoder| encoder.set_restart_interval(2))),
+        ("cmyk", jpeg(&image, &inks, ColorType::Cmyk, |_| {})),
+        ("16 bits", saved(image.to_rgb16(), ImageFormat::Png)),
+        ("alpha", saved(image.to_rgba8(), ImageFormat::Png)),
+        ("webp", saved(image.clone(), ImageFormat::WebP)),
+    ] {
+        assert_reads_as(&file, &image, name);
+    }
+    let grey = image.grayscale();
+    assert_reads_as(&jpeg(&grey, grey.as_bytes(), ColorType::Luma, |_| {}), &grey, "grey");
+}
+
+#[test]
+fn all_eight_exif_turns_come_out_upright() {
+    let image = original();
+    let (left, right) = (image.rotate270(), image.rotate90());
+    let stored =
+        [image.clone(), image.fliph(), image.rotate180(), image.flipv(), left.flipv(), left, right.flipv(), right];
+    for (tag, stored) in (1u8..).zip(stored) {
+        let exif =
+            [b"Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".as_slice(), &[tag, 0, 0, 0, 0, 0, 0, 0]].concat();
+        let file =
+            jpeg(&stored, stored.as_bytes(), ColorType::Rgb, |encoder| encoder.add_app_segment(1, &exif).unwrap());
+        assert_reads_as(&file, &image, &format!("orientation {tag}"));
+    }
+}
+
+#[test]
+fn a_cut_off_jpeg_is_refused_even_if_its_thumbnail_is_whole() {
+    let file = jpeg(&original(), original().as_bytes(), ColorType::Rgb, |encoder| {
+        encoder.add_app_segment(5, &plain_jpeg()).unwrap()
+    });
+    for length in 0..file.len() {
+        let error = Picture::decode(&file[..length], "nest.jpg").unwrap_err().to_string();
+        assert!(error.starts_with("nest.jpg: "), "{error}");
+    }
+}
+
+#[test]
+fn a_header_over_200_megapixels_is_refused() {
+    let mut file = plain_jpeg();
+    let frame = file.windows(2).position(|marker| marker == [0xFF, 0xC0]).unwrap();
+    file[frame + 5..frame + 9].copy_from_slice(&[15_000u16.to_be_bytes(); 2].concat());
+    let error = Picture::decode(&file, "huge.jpg").unwrap_err().to_string();
+    assert!(error.contains("15000x15000") && error.contains("200 megapixels"), "{error}");
+}
+
+#[test]
+fn damaged_files_are_read_or_refused() {
+    let mut dice = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+    for file in [plain_jpeg(), saved(original(), ImageFormat::Png), saved(original(), ImageFormat::WebP)] {
+        for _ in 0..400 {
+            let mut damaged = file.clone();
+            damaged[dice.random_range(0..file.len())] = dice.random();
+            match Picture::decode(&damaged, "odd") {
+                Ok(picture) => assert_eq!(picture.pixels().len(), picture.size().area()),
+                Err(error) => assert!(error.to_string().starts_with("odd: ")),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_folder_yields_photos_by_name_or_by_content() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, photo) in [
+        ("b.JPG", false),
+        ("no ending", true),
+        ("notes.txt", false),
+        ("._b.JPG", false),
+        (".cache/x.jpg", true),
+        ("a/c.dat", true),
+    ] {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, if photo { plain_jpeg() } else { b"text".into() }).unwrap();
+    }
+    assert_eq!(
+        find_photos(folder.path()).unwrap(),
+        ["a/c.dat", "b.JPG", "no ending"].map(|name| folder.path().join(name))
+    );
+}

@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What ./run's tasks need, each installed only if it is missing. All but system packages go into $tools.
+
+: "${tools:?is the folder for downloads}"
+export PATH=$tools/python/bin:$tools/viewer/rerun_sdk/rerun_cli:$PATH
+
+install_system() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if ! command -v apt-get >/dev/null; then
+    echo "error: install what Debian calls $*, then run this again" >&2
+    return 1
+  fi
+  echo "installing system packages: $*" >&2
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ca-certificates "$@" >&2
+}
+
+need_compiler() {
+  if ! command -v cargo >/dev/null; then
+    echo "error: Clutch needs Rust 1.95 or later; get it from https://rustup.rs" >&2
+    return 1
+  fi
+  command -v cc >/dev/null || install_system build-essential
+}
+
+need_python() {
+  [[ ! -x $tools/python/bin/pip ]] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || install_system python3-venv || return
+  python3 -m venv "$tools/python"
+  hash -r
+}
+
+# unpack FOLDER PACKAGE...: the files of some wheels, without their dependencies. They are programs and
+# libraries that need no Python, so any Python's wheels will do. A download that is cut off leaves no folder.
+unpack() {
+  local folder=$tools/$1
+  [[ $(cat "$folder/packages.txt" 2>/dev/null) != "${*:2}" ]] || return 0
+  need_python || return
+  echo "fetching ${*:2}" >&2
+  rm -rf "$folder.part" "$folder"
+  pip install --quiet --no-deps --no-compile --only-binary=:all: --python-version 3.11 --target "$folder.part" "${@:2}" &&
+    echo "${*:2}" >"$folder.part/packages.txt" && mv "$folder.part" "$folder"
+}
+
+need_viewer() { unpack viewer rerun-sdk==0.36.3; }
+
+# Set LIBTORCH to use a libtorch 2.11 of your own, such as one with CUDA.
+need_libtorch() {
+  need_compiler
+  command -v c++ >/dev/null || install_system build-essential
+  [[ -z ${LIBTORCH:-} ]] || return 0
+  # Even its CPU half loads these two CUDA libraries, but it needs no driver.
+  unpack libtorch torch==2.11.0 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cupti==13.0.85
+  export LIBTORCH=$tools/libtorch/torch
+}
+
+need_python_packages() {
+  need_python
+  cmp -s scripts/requirements.txt "$tools/python/requirements.txt" && return
+  pip install --quiet --requirement scripts/requirements.txt
+  cp scripts/requirements.txt "$tools/python"
+}
+
+need_resnet() {
+  local file=$tools/resnet18.safetensors
+  [[ ! -f $file ]] || return 0
+  command -v curl >/dev/null || install_system curl
+  curl --fail --location --progress-bar --create-dirs --output "$file.part" \
+    https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors
+  echo "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612  $file.part" | sha256sum --check --quiet
+  mv "$file.part" "$file"
+}

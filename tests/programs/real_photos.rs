@@ -1,0 +1,100 @@
+//! Checks on other people's photos and files. They are not in the repository, so each says when it is skipped.
+
+use clutch_picture::Picture;
+use clutch_tests::{Desk, Running, ends_with, free_endpoint, shared};
+use serde_json::{Value, json};
+
+/// The bundled model's figures on a split by the independent scorer, after checking that `eval` gives the same.
+fn scored(split: &str) -> Option<impl Fn(&str) -> f64> {
+    let (desk, split, scorer) = (Desk::default(), shared(split)?, shared("score.py")?);
+    desk.write("found", ends_with(0, desk.clutch("detect --json --masks masks").arg(split.join("images"))).out);
+    let report = ends_with(0, desk.python(&scorer).arg(&split).args(["found", "masks"])).out;
+    let theirs: Value = serde_json::from_str(report.lines().last().unwrap()).unwrap();
+    let ours = &ends_with(0, desk.clutch("eval --json").arg(&split)).json()[0];
+    for (key, value) in theirs.as_object().unwrap() {
+        // The scorer rounds each source's F1 before it takes their mean.
+        assert!(
+            (ours[key].as_f64().unwrap() - value.as_f64().unwrap()).abs() < 0.0011,
+            "{key}: {} and {value}",
+            ours[key]
+        );
+    }
+    Some(move |key: &str| theirs[key].as_f64().unwrap())
+}
+
+#[test]
+fn the_bundled_model_holds_its_figures_on_val() {
+    let Some(figure) = scored("photos/val") else { return };
+    assert!(figure("egg_f1") >= 0.94);
+    assert!(figure("chicken_iou") >= 0.78);
+    assert!(figure("hen_recall") >= 0.96);
+    assert!(figure("false_per_eggless_photo") <= 0.15);
+}
+
+#[test]
+fn the_bundled_model_holds_its_figures_in_a_nest_box() {
+    let Some(figure) = scored("photos/site-test") else { return };
+    assert!(figure("egg_f1") >= 0.6);
+    assert!(figure("hen_recall") >= 0.85);
+}
+
+#[test]
+fn the_controller_receives_the_eggs_of_real_photos() {
+    let Some(photos) = shared("photos/val/images") else { return };
+    let (desk, endpoint) = (Desk::default(), free_endpoint());
+    let controller = Running::start(&mut desk.clutch(&format!("control --json --listen {endpoint}")));
+    let lines =
+        ends_with(0, desk.clutch(&format!("replay --json --no-view --wait --connect {endpoint}")).arg(photos)).json();
+    assert_eq!(lines.len(), 191);
+    let tick: Value = serde_json::from_str(&controller.line_with("approaching")).unwrap();
+    assert_eq!(tick["eggs"], lines[tick["sequence"].as_u64().unwrap() as usize]["eggs"].as_array().unwrap().len());
+}
+
+#[test]
+fn sample_photos_decode_as_pillow_decodes_them() {
+    let Some(folder) = shared("formats/photos") else { return };
+    let read = |name: &str| Picture::read(&folder.join(name)).unwrap();
+    for (name, expected) in [
+        ("progressive.jpg", [124.1, 129.5, 129.4]),
+        ("cmyk.jpg", [30.2, 5.4, 7.4]),
+        ("grey.jpg", [127.2; 3]),
+        ("palette-alpha.png", [20.9, 19.6, 2.4]),
+        ("flower.webp", [119.4, 132.1, 94.3]),
+        ("mjpeg-no-huffman.jpg", [142.5, 80.9, 58.3]),
+    ] {
+        let picture = read(name);
+        let mean = |channel: usize| {
+            picture.pixels().iter().map(|pixel| f64::from(pixel[channel])).sum::<f64>() / picture.pixels().len() as f64
+        };
+        assert!(
+            (0..3).all(|channel| (mean(channel) - expected[channel]).abs() < 1.5),
+            "{name}: {:?}",
+            [0, 1, 2].map(mean)
+        );
+    }
+    let upright = read("Landscape_2.jpg");
+    for turned in (1..=8).map(|tag| read(&format!("Landscape_{tag}.jpg"))) {
+        let difference: usize =
+            turned.bytes().iter().zip(upright.bytes()).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
+        assert!(turned.size() == upright.size() && difference < 16 * upright.bytes().len());
+    }
+    assert_eq!(ends_with(0, Desk::default().clutch("detect --json").arg(&folder)).json().len(), 15);
+}
+
+#[test]
+fn sample_sets_give_their_known_counts() {
+    for (set, pointer, expected) in [
+        ("photos/train", "/instances", json!({"chicken": 911, "egg": 700})),
+        ("photos/train", "/sources/E7/images", json!(15)),
+        ("formats/labels/coco-polygons", "/instances", json!({"cloud": 3, "heart": 3, "arrow": 1, "star": 2})),
+        ("formats/labels/coco-rle-string", "/pixels/person", json!(85_111)),
+        ("formats/labels/coco-rle-list", "/pixels/b", json!(20)),
+        ("formats/labels/mask-pairs", "/pixels/egg", json!(204_652 + 202_509)),
+        ("formats/labels/voc", "/pixels/bus", json!(118_231)),
+        ("formats/labels/cvat", "/pixels/cheetah", json!(15_763 + 30_049)),
+    ] {
+        let Some(folder) = shared(set) else { return };
+        let counts = &ends_with(0, Desk::default().clutch("dataset check --json").arg(folder)).json()[0];
+        assert_eq!(counts.pointer(pointer), Some(&expected), "{set}");
+    }
+}
