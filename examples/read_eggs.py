@@ -22,7 +22,8 @@ settings = {
     "scouting": {"multicast": {"enabled": False}},
 }
 with zenoh.open(zenoh.Config.from_json5(json.dumps(settings))) as session:
-    for sample in session.declare_subscriber("clutch/eggs"):
+    subscriber = session.declare_subscriber("clutch/eggs")
+    for sample in subscriber:
         frame: Any = types.deserialize_cdr(sample.payload.to_bytes(), "clutch_msgs/msg/Sightings")
         eggs = [[egg.position.x, egg.position.y, egg.position.z] for egg in frame.sightings if egg.located]
         print(json.dumps({"sequence": frame.sequence, "eggs": eggs}), flush=True)

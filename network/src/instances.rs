@@ -64,7 +64,10 @@ impl Splitter {
         let Detections { size, instances, logits, marks } = found;
         let (grid, classes) = (logits.size(), self.classes.len());
         marks.clear();
-        marks.extend(logits.values().chunks_exact(2 * classes).map(|cell| {
+        marks.extend(logits.reshape(grid, 2 * classes).chunks_exact_mut(2 * classes).map(|cell| {
+            for (logit, class) in cell.iter_mut().zip(&self.classes) {
+                *logit = logit.saturating_add((class.lean / LOGIT_SCALE) as i8);
+            }
             let best = (1..).zip(&cell[..classes]).max_by_key(|(_, logit)| **logit);
             best.filter(|(_, logit)| **logit > 0).map_or(0, |(mark, _)| mark)
         }));
@@ -190,7 +193,7 @@ mod tests {
             logits
                 .copy_from_slice(&[depth, (core / (1.0 - core)).ln()].map(|logit| (logit / LOGIT_SCALE).round() as i8));
         }
-        Splitter::new(&[Class { name: "egg".into(), threshold: 0.5, dip: 0.15 }]).split(&mut found);
+        Splitter::new(&[Class { name: "egg".into(), threshold: 0.5, dip: 0.15, lean: 0.0 }]).split(&mut found);
         found
     }
 

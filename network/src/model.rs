@@ -38,6 +38,9 @@ pub struct Class {
     pub threshold: f32,
     /// How far the core map must dip between two peaks, from 0 to 1, for them to be two objects.
     pub dip: f32,
+    /// Added to its logit, where missing it costs more than a false alarm: 1 makes it 2.7 times as likely.
+    #[serde(default)]
+    pub lean: f32,
 }
 
 /// How pixels become the network's input.

@@ -12,7 +12,7 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// Takes a new shape, and gives its values, which are arbitrary, to be filled in.
+    /// Takes a shape, and gives its values to be filled in. They are arbitrary unless the shape is the old one.
     pub fn reshape(&mut self, size: Size, channels: usize) -> &mut [i8] {
         (self.size, self.channels) = (size, channels);
         let length = size.area() * channels;

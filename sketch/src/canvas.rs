@@ -140,6 +140,22 @@ impl Canvas {
         }
     }
 
+    /// Blurs the colours by a window `2 * radius + 1` pixels wide. Owners stay.
+    pub fn blur(&mut self, radius: usize) {
+        let Size { width, height } = self.size;
+        for (along_x, limit, stride) in [(true, width, 1), (false, height, width)] {
+            let before = self.colours.clone();
+            self.visit(self.everywhere(), |point, colour, _| {
+                let (x, y) = (point.x as usize, point.y as usize);
+                let at = if along_x { x } else { y };
+                let window = at.saturating_sub(radius)..(at + radius + 1).min(limit);
+                let first = y * width + x - at * stride;
+                *colour =
+                    window.clone().map(|place| before[first + place * stride]).sum::<Colour>() / window.len() as f32;
+            });
+        }
+    }
+
     /// Darkens an oval by up to `depth`; `softness` is the share of its radius over which the edge fades.
     pub fn shadow(&mut self, oval: Oval, depth: f32, softness: f32) {
         self.visit(oval.reach(1.0 + softness), |point, colour, _| {

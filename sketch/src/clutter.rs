@@ -1,5 +1,7 @@
 //! Things that are not eggs but might be taken for one, and things that stand in the way.
 
+use std::f32::consts::TAU;
+
 use rand::Rng;
 
 use crate::walls::surface_colour;
@@ -8,12 +10,13 @@ use crate::{Canvas, Colour, Dice, Egg, Light, Mark, Noise, Oval, Throw, Vec2, ra
 /// Draws one decoy about `radius` pixels across its half. Each has some of an egg's looks, never all.
 pub fn draw_decoy(canvas: &mut Canvas, dice: &mut Dice, centre: Vec2, radius: f32, light: &Light) {
     let oval = Oval::new(centre, vec2(dice.between(1.0, 1.5), 1.0) * radius, dice.angle());
-    match dice.random_range(0..12) {
+    match dice.random_range(0..16) {
         0..=2 => stone(canvas, dice, oval, light),
-        3..=5 => ball(canvas, dice, Oval { radii: Vec2::splat(radius), ..oval }, light),
+        3..=5 | 12 => ball(canvas, dice, Oval { radii: Vec2::splat(radius), ..oval }, light),
         6 | 7 => wheel(canvas, dice, oval),
         8 | 9 => limb(canvas, dice, oval, light),
         10 => glare(canvas, dice, oval),
+        13 | 14 => leaves(canvas, dice, oval),
         _ => bulb(canvas, dice, oval, light),
     }
 }
@@ -41,9 +44,43 @@ fn stone(canvas: &mut Canvas, dice: &mut Dice, oval: Oval, light: &Light) {
     });
 }
 
-/// A ball or a fruit: as smooth as an egg, but round, and of a colour or with a pattern that no shell has.
+/// Leaves, petals, chips or scraps: small and pale like distant eggs, but flat and with corners.
+fn leaves(canvas: &mut Canvas, dice: &mut Dice, around: Oval) {
+    let colour = if dice.chance(0.75) { Egg::random_shell(dice) } else { dice.pick(&[[150, 170, 90], [200, 170, 70]]) };
+    for _ in 0..dice.random_range(1..7) {
+        let centre = around.centre + Vec2::from_angle(dice.angle()) * around.radii.y * dice.between(0.0, 5.0);
+        let radii = vec2(dice.between(1.0, 2.0), 1.0) * around.radii.y * dice.between(0.4, 1.0);
+        let (oval, veins) = (Oval::new(centre, radii, dice.angle()), Noise::rough(dice, 0.8));
+        let (sides, veined, colour) =
+            (dice.random_range(3..6u8), dice.between(0.03, 0.3), colour * dice.between(0.6, 1.05));
+        let edge = |side| {
+            Vec2::from_angle(f32::from(side) / f32::from(sides) * TAU + dice.between(-0.4, 0.4))
+                * dice.between(1.1, 2.0)
+        };
+        let edges: Vec<Vec2> = (0..sides).map(edge).collect();
+        canvas.shadow(
+            Oval { centre: centre + 0.15 * radii.y, radii: radii * 0.8, ..oval },
+            dice.between(0.0, 0.4),
+            0.4,
+        );
+        canvas.paint(oval.reach(1.4), Mark::BACKGROUND, |point| {
+            let local = oval.local(point);
+            let reach = edges.iter().fold(local.length() / 1.3, |most, edge| most.max(edge.dot(local)));
+            Some((
+                colour * (1.0 + veined * veins.at(local)),
+                oval.coverage(reach * (1.0 + 0.2 * veins.at(2.0 * local))),
+            ))
+        });
+    }
+}
+
+/// A ball or a fruit: as smooth as an egg, but exactly round, and mostly of a colour or pattern that no shell has.
 fn ball(canvas: &mut Canvas, dice: &mut Dice, oval: Oval, light: &Light) {
-    const BRIGHT: [[u8; 3]; 8] = [
+    const BRIGHT: [[u8; 3]; 12] = [
+        [250, 190, 70],
+        [240, 170, 60],
+        [235, 205, 90],
+        [245, 248, 250],
         [255, 140, 10],
         [255, 170, 20],
         [250, 110, 20],
@@ -53,15 +90,19 @@ fn ball(canvas: &mut Canvas, dice: &mut Dice, oval: Oval, light: &Light) {
         [40, 160, 60],
         [30, 30, 34],
     ];
-    let patterned = dice.chance(0.25);
+    let (patterned, logo, print) =
+        (dice.chance(0.15), Vec2::from_angle(dice.angle()) * dice.between(0.0, 1.4), Noise::smooth(dice, 0.12));
     let colour = if patterned { Colour::splat(0.95) } else { dice.pick(&BRIGHT) * dice.tint(0.06) };
-    let (ink, gloss, seam) = (dice.colour() * 0.6, dice.between(0.0, 0.7), dice.between(0.5, 1.3));
+    let (ink, gloss, seam) = (dice.colour() * 0.6, dice.between(-0.4, 0.7).max(0.0), dice.between(0.5, 1.3));
     light.ground_shadow(canvas, oval);
     canvas.paint(oval.reach(1.0), Mark::BACKGROUND, |point| {
         let local = oval.local(point);
         let coverage = oval.coverage(local.length());
-        let inked =
-            if patterned { ramp(0.14, 0.08, ((local.abs() - Vec2::X * 1.3).length() - seam).abs()) } else { 0.0 };
+        let inked = if patterned {
+            ramp(0.14, 0.08, ((local.abs() - Vec2::X * 1.3).length() - seam).abs())
+        } else {
+            ramp(0.4, 0.3, local.distance(logo)) * ramp(0.0, 0.3, print.at(local))
+        };
         (coverage > 0.0).then(|| (light.on_round(oval.axis.rotate(local), colour.lerp(ink, inked), gloss), coverage))
     });
 }
@@ -104,20 +145,22 @@ fn glare(canvas: &mut Canvas, dice: &mut Dice, oval: Oval) {
     });
 }
 
-/// An onion or a head of garlic: an egg's colour, but squat, streaked and drawn to a tip.
+/// An onion or a head of garlic: an egg's colour, but squat and streaked, with a tip and a root.
 fn bulb(canvas: &mut Canvas, dice: &mut Dice, oval: Oval, light: &Light) {
     let colour = dice.pick(&[[206, 140, 70], [222, 176, 110], [140, 50, 70], [236, 228, 214]]) * dice.tint(0.05);
     let (skin, streaked, gloss) =
-        (Noise::grain(dice, vec2(3.0, 0.2), 0.0), dice.between(0.15, 0.35), dice.between(0.1, 0.4));
+        (Noise::grain(dice, vec2(3.0, 0.2), 0.0), dice.between(0.12, 0.35), dice.between(0.1, 0.4));
+    let (tip_length, root) = (dice.between(0.0, 0.7), Vec2::X * dice.between(-1.2, 0.3));
     let oval = Oval { radii: vec2(dice.between(0.85, 1.05), 1.0) * oval.radii.y, ..oval };
     light.ground_shadow(canvas, oval);
     canvas.paint(oval.reach(1.6), Mark::BACKGROUND, |point| {
         let local = oval.local(point);
-        let tip = 1.0 + 0.5 * ramp(0.9, 1.05, local.normalize_or_zero().x).powi(2) * 1.4;
+        let tip = 1.0 + tip_length * ramp(0.9, 1.05, local.normalize_or_zero().x).powi(2);
         let coverage = oval.coverage(local.length() / tip);
         (coverage > 0.0).then(|| {
             let meridian = vec2(local.x, local.y / (1.05 - local.x * local.x).max(0.05).sqrt());
-            let surface = colour * (1.0 + streaked * skin.at(meridian));
+            let surface =
+                colour * (1.0 + streaked * skin.at(meridian)) * (1.0 - 0.6 * ramp(0.3, 0.1, local.distance(root)));
             (light.on_round(oval.axis.rotate(local / tip), surface, gloss), coverage)
         })
     });

@@ -13,19 +13,22 @@ pub struct Light {
     ambient: f32,
     /// How wide the edge of a shadow is, as a share of its radius.
     softness: f32,
+    /// How plain shadows are: 0 under a ring light or a flash.
+    shadows: f32,
 }
 
 impl Light {
     /// Soft daylight from the upper left.
     pub fn daylight() -> Self {
-        Self { direction: Vec3A::new(-0.4, -0.65, 0.65).normalize(), ambient: 0.42, softness: 0.35 }
+        Self { direction: Vec3A::new(-0.4, -0.65, 0.65).normalize(), ambient: 0.42, softness: 0.35, shadows: 1.0 }
     }
 
     /// Anything from a hard sun at the side to an overcast sky, mostly from above.
     pub fn random(dice: &mut Dice) -> Self {
         let direction = Vec3A::new(dice.between(-1.0, 1.0), dice.between(-1.0, 0.35), dice.between(0.15, 1.3));
         let ambient = dice.between(0.12, 0.8);
-        Self { direction: direction.normalize(), ambient, softness: dice.between(0.05, 0.3) + 0.5 * ambient }
+        let (softness, shadows) = (dice.between(0.05, 0.3) + 0.5 * ambient, dice.between(-0.3, 1.7).clamp(0.0, 1.0));
+        Self { direction: direction.normalize(), ambient, softness, shadows }
     }
 
     /// The colour of a round body where its outline's own frame, turned to the canvas, reads `slope`.
@@ -45,8 +48,12 @@ impl Light {
     pub fn ground_shadow(&self, canvas: &mut Canvas, body: Oval) {
         let size = body.radii.min_element();
         let away = -vec2(self.direction.x, self.direction.y) * size * 0.6;
-        canvas.shadow(Oval { centre: body.centre + away, ..body }, 0.62 * (1.0 - self.ambient), self.softness);
+        canvas.shadow(
+            Oval { centre: body.centre + away, ..body },
+            0.62 * (1.0 - self.ambient) * self.shadows.sqrt(),
+            self.softness,
+        );
         let contact = Oval { centre: body.centre + vec2(0.0, 0.2 * size), radii: body.radii * 0.92, ..body };
-        canvas.shadow(contact, 0.55 - 0.4 * self.ambient, 0.28);
+        canvas.shadow(contact, (0.55 - 0.4 * self.ambient) * self.shadows, 0.28);
     }
 }

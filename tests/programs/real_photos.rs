@@ -88,7 +88,7 @@ fn sample_sets_give_their_known_counts() {
         ("photos/train", "/sources/E7/images", json!(15)),
         ("formats/labels/coco-polygons", "/instances", json!({"cloud": 3, "heart": 3, "arrow": 1, "star": 2})),
         ("formats/labels/coco-rle-string", "/pixels/person", json!(85_111)),
-        ("formats/labels/coco-rle-list", "/pixels/b", json!(20)),
+        ("formats/labels/coco-rle-list", "/sources/annotations~1instances_val/pixels/b", json!(20)),
         ("formats/labels/mask-pairs", "/pixels/egg", json!(204_652 + 202_509)),
         ("formats/labels/voc", "/pixels/bus", json!(118_231)),
         ("formats/labels/cvat", "/pixels/cheetah", json!(15_763 + 30_049)),

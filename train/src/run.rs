@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use clutch_dataset::EGG;
+use clutch_dataset::{CHICKEN, EGG};
 use clutch_network::{Class, Detector, Graph, Instructions, Metadata, Model, Normalisation, Threaded};
 use tch::Device;
 
@@ -25,6 +25,8 @@ const CALIBRATION_SCENES: usize = 36;
 /// An egg is one smooth hill. Other things have necks and tails, which make lesser hills of their own.
 const EGG_DIP: f32 = 0.12;
 const OTHER_DIP: f32 = 0.3;
+/// Stepping on a hen is taken to cost about three times as much as going round a shadow.
+const HEN_LEAN: f32 = 1.0;
 
 struct Run {
     recipe: Recipe,
@@ -230,6 +232,7 @@ impl Run {
             name: name.clone(),
             threshold: best.map_or(LOWEST_THRESHOLD, |(_, verdict)| verdict.classes[place].threshold),
             dip: if name == EGG { EGG_DIP } else { OTHER_DIP },
+            lean: if name == CHICKEN { HEN_LEAN } else { 0.0 },
         };
         let mut provenance = BTreeMap::new();
         if let Some((state, (step, verdict))) = state.zip(best) {

@@ -85,7 +85,7 @@ impl Composer {
     }
 
     fn lay_surroundings(&self, stage: &mut Stage) -> Result<(), Error> {
-        if !(stage.dice.chance(0.88) && self.lay_background(stage)?) {
+        if !(stage.dice.chance(0.82) && self.lay_background(stage)?) {
             draw_walls(&mut stage.canvas, &mut stage.dice);
         }
         Ok(())

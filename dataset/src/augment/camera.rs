@@ -6,9 +6,13 @@ use rand::Rng;
 
 use super::Augmentation;
 
-pub(super) fn photograph(mut canvas: Canvas, dice: &mut Dice, odds: &Augmentation) -> Picture {
+pub(super) fn photograph(mut canvas: Canvas, dice: &mut Dice, odds: &Augmentation, egg_width: f32) -> Picture {
     if dice.chance(0.45) {
         light_unevenly(&mut canvas, dice);
+    }
+    // Far out of focus: a pasted edge is otherwise always sharper than a real one.
+    if dice.chance(odds.bad_camera / 3.0) {
+        canvas.blur(dice.random_range(1..=(egg_width as usize / 16).clamp(1, 4)));
     }
     let response = if dice.chance(odds.bad_light) { Response::bad(dice) } else { Response::ordinary(dice) };
     canvas.colours_mut().iter_mut().for_each(|colour| *colour = response.to(*colour));

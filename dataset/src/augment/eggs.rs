@@ -41,10 +41,12 @@ impl Composer {
         let mut ovals = arrange(stage);
         ovals.sort_by(|a, b| a.centre.y.total_cmp(&b.centre.y));
         let exposures: Vec<_> = ovals.iter().map(|oval| stage.exposure_at(oval.centre, 3.0 * oval.radii.x)).collect();
+        // In dim light a clutch is often no brighter than what it lies on.
+        let gloom = stage.dice.between(0.5, 2.0).min(1.0);
         let shared_exposure = exposures.iter().sum::<Colour>() / exposures.len() as f32;
         for (oval, exposure) in ovals.into_iter().zip(exposures) {
             let drawn = stage.dice.chance(self.odds.drawn);
-            clutch.lay(stage, oval, exposure.lerp(shared_exposure, 0.6), drawn);
+            clutch.lay(stage, oval, exposure.lerp(shared_exposure, 0.6) * gloom, drawn);
         }
         Ok(())
     }
@@ -60,8 +62,8 @@ fn arrange(stage: &mut Stage) -> Vec<Oval> {
         let (first, spot) = (ovals.len(), stage.spot_on_floor());
         let dice = &mut stage.dice;
         let radius = stage.egg_width / 2.0 * dice.scale_between(0.8, 1.25);
-        for _ in 0..if dice.chance(0.45) { 1 } else { dice.random_range(2..=14) } {
-            let length = if dice.chance(0.8) { dice.between(1.2, 1.42) } else { dice.between(1.04, 1.2) };
+        for _ in 0..if dice.chance(0.35) { 1 } else { dice.random_range(2..=14) } {
+            let length = if dice.chance(0.8) { dice.between(1.2, 1.42) } else { dice.between(1.08, 1.2) };
             let mut oval = Oval::new(spot, vec2(length, 1.0) * radius * dice.between(0.92, 1.08), dice.angle());
             let spacing = |a: &Oval, b: &Oval, way: Vec2| {
                 let reach = |oval: &Oval| 1.0 / oval.local(oval.centre + way).length();

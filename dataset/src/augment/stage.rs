@@ -92,6 +92,11 @@ impl Stage {
         for (object, pixels) in self.objects.iter_mut().zip(&in_view[1..]) {
             object.ignore |= *pixels < object.min_pixels;
         }
-        Scene { picture: camera::photograph(self.canvas, &mut self.dice, odds), owners, objects: self.objects, classes }
+        Scene {
+            picture: camera::photograph(self.canvas, &mut self.dice, odds, self.egg_width),
+            owners,
+            objects: self.objects,
+            classes,
+        }
     }
 }

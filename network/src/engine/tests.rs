@@ -40,7 +40,7 @@ pub(crate) fn random_model(dice: &mut Pcg64Mcg) -> Model {
             graph.nodes.pop();
         }
     }
-    let classes = vec![Class { name: "egg".into(), threshold: 0.5, dip: 0.1 }];
+    let classes = vec![Class { name: "egg".into(), threshold: 0.5, dip: 0.1, lean: 0.5 }];
     let provenance = [("made".into(), "by chance".into())].into();
     Model::new(graph, Metadata { classes, input: [32, 24], normalisation: Normalisation::Levels, provenance }).unwrap()
 }
