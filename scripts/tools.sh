@@ -24,6 +24,11 @@ need_compiler() {
   command -v cc >/dev/null || install_system build-essential
 }
 
+need_linters() {
+  need_compiler
+  { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
+}
+
 need_python() {
   [[ ! -x $tools/python/bin/pip ]] || return 0
   python3 -c 'import ensurepip' 2>/dev/null || install_system python3-venv || return

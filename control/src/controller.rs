@@ -19,6 +19,8 @@ pub struct Tick {
     pub eggs: usize,
     /// The hens in it.
     pub hens: usize,
+    /// Whether the last frame was passed over for having taken too long.
+    pub late: bool,
     /// What was sent.
     pub decision: Decision,
 }
@@ -46,7 +48,8 @@ impl Controller {
                 latest.lock().unwrap_or_else(PoisonError::into_inner)[slot].receive(message, clock.now())
             })
         };
-        let subscribers = [follow(&EGGS, 0)?, follow(&HENS, 1)?];
+        // Perception may start as soon as its eggs are heard, so the hens come first.
+        let subscribers = [follow(&HENS, 1)?, follow(&EGGS, 0)?];
         Ok(Self { steering, clock, latest, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
     }
 
@@ -59,9 +62,16 @@ impl Controller {
                     sequence: Some(eggs.sequence),
                     eggs: eggs.sightings.len(),
                     hens: hens.sightings.len(),
+                    late: false,
                     decision: self.steering.decide(&eggs.sightings, &hens.sightings),
                 },
-                None => Tick { sequence: None, eggs: 0, hens: 0, decision: Decision::stop(Intent::Blind) },
+                None => Tick {
+                    sequence: None,
+                    eggs: 0,
+                    hens: 0,
+                    late: eggs.is_late(),
+                    decision: Decision::stop(Intent::Blind),
+                },
             }
         };
         self.velocity.send(&tick.decision.twist)?;

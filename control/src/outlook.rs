@@ -12,21 +12,31 @@ const MAX_DELAY_SECONDS: f32 = 0.5;
 
 /// The newest message of one topic.
 #[derive(Debug, Default)]
-pub(crate) struct Latest(Option<(Time, Sightings)>);
+pub(crate) struct Latest {
+    /// With the time that it arrived.
+    accepted: Option<(Time, Sightings)>,
+    late: bool,
+}
 
 impl Latest {
     /// Takes a message that arrived at `now`, by our own clock: the sender's stamps may be on another.
     /// The same frame sent again is no news, so a stuck sender cannot keep the robot walking.
     pub(crate) fn receive(&mut self, message: Sightings, now: Time) {
         let frame = |message: &Sightings| (message.sequence, message.header.stamp);
-        let repeated = self.0.as_ref().is_some_and(|(_, last)| frame(last) == frame(&message));
-        if !repeated && message.delay <= MAX_DELAY_SECONDS {
-            self.0 = Some((now, message));
+        let repeated = self.accepted.as_ref().is_some_and(|(_, last)| frame(last) == frame(&message));
+        self.late = !(0.0..=MAX_DELAY_SECONDS).contains(&message.delay);
+        if !repeated && !self.late {
+            self.accepted = Some((now, message));
         }
     }
 
+    /// Whether frames arrive, but too late to act on.
+    pub(crate) fn is_late(&self) -> bool {
+        self.late
+    }
+
     pub(crate) fn fresh(&self, now: Time) -> Option<&Sightings> {
-        self.0.as_ref().filter(|(arrived, _)| now.since(*arrived) <= PATIENCE).map(|(_, message)| message)
+        self.accepted.as_ref().filter(|(arrived, _)| now.since(*arrived) <= PATIENCE).map(|(_, message)| message)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Holding photos out of training, to choose checkpoints and thresholds on.
 
+use std::collections::HashMap;
+
 use crate::{Dataset, Entry, Material, Survey};
 
 /// One in this many is held out where nothing else is asked for.
@@ -33,12 +35,14 @@ impl Split {
         }
         let mut split = Self::default();
         let one_in = ONE_IN.max(dataset.entries.len() / MOST);
-        let mut remaining: std::collections::BTreeMap<_, _> =
-            survey.by_source.iter().map(|(source, counts)| (source, counts.images)).collect();
-        for (entry, classes) in dataset.entries.iter().zip(&survey.classes_by_entry) {
-            let left = remaining.entry(&entry.source).or_default();
-            let in_last_block = *left <= survey.by_source[&entry.source].images / one_in;
-            *left = left.saturating_sub(1);
+        // Photos are grouped by what they hold too, so that each class, and photos of nothing, are on both sides.
+        let photos = || dataset.entries.iter().zip(&survey.classes_by_entry);
+        let mut groups: HashMap<_, [usize; 2]> = HashMap::new();
+        photos().for_each(|(entry, classes)| groups.entry((&entry.source, classes)).or_default()[0] += 1);
+        for (entry, classes) in photos() {
+            let [size, seen] = groups.entry((&entry.source, classes)).or_default();
+            *seen += 1;
+            let in_last_block = *seen > *size - *size / one_in;
             let held = if sources.is_empty() { in_last_block } else { sources.contains(&entry.source) };
             let side = if held { &mut split.held_out } else { &mut split.training };
             side.photos.push((entry.clone(), classes.clone()));

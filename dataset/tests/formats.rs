@@ -133,6 +133,34 @@ fn a_list_names_the_classes_and_one_without_examples_is_a_warning() {
 }
 
 #[test]
+fn a_list_may_number_its_names_but_never_shifts_them() {
+    let folder = set_of(&[grey([0, 1, 2])]);
+    for list in ["bg\rhen\regg", "0: background\n1: hen\n2: egg", "1 hen\n2 = egg"] {
+        write(&folder, "classes.txt", list);
+        assert_eq!(contents(folder.path()), "hen 1/4, egg 1/3");
+    }
+    for list in ["hen\nbackground\negg", "0 hen\n1 egg"] {
+        write(&folder, "classes.txt", list);
+        assert!(faults(&folder)[0].contains("classes.txt: has"));
+    }
+}
+
+#[test]
+fn a_palette_of_listed_colours_is_read_by_colour() {
+    let folder = set_of(&[indexed(&[0, 0, 0, 0, 255, 0], [0, 1, 1])]);
+    write(&folder, "labelmap.txt", "hen:255,0,0::\negg:0,255,0::");
+    write(&folder, "found.json", "{}\n{}");
+    assert_eq!(contents(folder.path()), "hen 0/0, egg 2/7");
+}
+
+#[test]
+fn two_images_cannot_share_one_photo() {
+    let mut file = coco();
+    file["images"].as_array_mut().unwrap().push(json!({"id": 2, "file_name": "other/a.png"}));
+    assert!(faults(&coco_set(file.to_string()))[0].contains("a.png: is the only match for two images"));
+}
+
+#[test]
 fn each_class_may_have_a_folder_of_masks() {
     let folder = tempdir().unwrap();
     write(&folder, "images/a.png", photo());
@@ -170,7 +198,7 @@ fn coco() -> Value {
         "images": [{"id": 1, "file_name": "C:\\Users\\me\\a.png", "width": 8, "height": 4}],
         "annotations": [
             {"image_id": 1, "category_id": 7, "segmentation": [[0, 0, 2, 0, 2, 2, 0, 2], [3, 0, 4, 0, 4, 1, 3, 1]]},
-            {"image_id": "1", "category_id": 7.0, "iscrowd": false, "segmentation": {"size": [4, 8], "counts": [28, 4]}},
+            {"image_id": "1", "category_id": 7.0, "iscrowd": false, "segmentation": {"size": [4, 8], "counts": [28.0, 4]}},
             {"image_id": 1, "category_id": 3, "iscrowd": 0, "segmentation": {"size": [4, 8], "counts": "`06:"}},
             {"image_id": 1, "category_id": 3, "iscrowd": 1, "segmentation": {"size": [4, 8], "counts": [24, 2, 6]}},
         ],
@@ -203,6 +231,7 @@ fn a_fault_in_coco_names_its_file_and_cause() {
         ("/annotations/1/segmentation/counts", json!([4_000_000_000u32, 4]), "does not add up"),
         ("/annotations/1/segmentation/size", json!([900_000, 900_000]), "for 900000x900000 pixels"),
         ("/annotations/0/segmentation", json!([]), "neither an outline nor a box"),
+        ("/annotations/0/segmentation", json!([[0.1, 0.1, 0.5, 0.1, 0.5, 0.5]]), "not in pixels"),
         ("/images/0/width", json!(9), "its labels are for 9x4 pixels, but it has 8x4"),
         ("/categories", json!(null), "is not valid COCO JSON"),
     ] {

@@ -9,6 +9,7 @@ mod log;
 mod options;
 mod output;
 mod report;
+mod results;
 
 use std::process::ExitCode;
 

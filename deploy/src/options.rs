@@ -24,6 +24,12 @@ pub enum EngineChoice {
     Tensorrt,
 }
 
+impl std::fmt::Display for EngineChoice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Options {
@@ -58,7 +64,7 @@ impl Options {
         let reason = match self.engine {
             EngineChoice::Auto => ", because this version has no GPU engine",
             EngineChoice::Cpu => "",
-            other => bail!("this version has no {} engine; use --engine cpu", format!("{other:?}").to_lowercase()),
+            other => bail!("this version has no {other} engine; use --engine cpu"),
         };
         let cores =
             std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(DEFAULT_MOST_THREADS));

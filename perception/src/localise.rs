@@ -1,8 +1,8 @@
 //! From boxes in a picture to places on the ground.
 
 use clutch_bus::messages::{Place, Sighting};
-use clutch_geometry::{Camera, Intrinsics, Mount, Pixel};
-use clutch_network::Detector;
+use clutch_geometry::{Camera, Ground, Intrinsics, Miss, Mount, Pixel, Point};
+use clutch_network::{Detector, Instance};
 use clutch_picture::{Bounds, Size};
 
 use crate::Frame;
@@ -51,24 +51,57 @@ impl Localiser {
     pub fn localise(&self, frame: &mut Frame) {
         let Frame { detections, camera, eggs, hens, .. } = frame;
         *camera = self.camera(detections.size());
-        // The middle of an egg's box shows the middle of the egg, which is not on the floor: taking it to
-        // be would put the egg a ninth too far away for a camera 0.2 m up. A hen's box ends at her feet.
-        for (sightings, class, depth, height) in
-            [(eggs, self.egg_class, 0.5, self.egg_height), (hens, self.hen_class, 1.0, 0.0)]
-        {
-            sightings.clear();
-            sightings.extend(detections.instances().iter().filter(|instance| Some(instance.class) == class).map(
-                |instance| {
-                    let place = camera.as_ref().and_then(|camera| place(camera, instance.bounds, depth, height));
-                    Sighting::new(instance.bounds.into(), instance.score, place)
-                },
-            ));
-        }
+        let camera = camera.as_ref();
+        let of_class = |class| detections.instances().iter().filter(move |instance| Some(instance.class) == class);
+        let sighting = |instance: &Instance, place| Sighting::new(instance.bounds.into(), instance.score, place);
+        eggs.clear();
+        eggs.extend(
+            of_class(self.egg_class)
+                .map(|egg| sighting(egg, camera.and_then(|camera| place_egg(camera, egg.bounds, self.egg_height)))),
+        );
+        hens.clear();
+        hens.extend(
+            of_class(self.hen_class).map(|hen| sighting(hen, camera.and_then(|camera| place_hen(camera, hen.bounds)))),
+        );
     }
 }
 
-/// The place of something whose box, `depth` of the way down, shows a line `height` above the floor.
-fn place(camera: &Camera, bounds: Bounds, depth: f32, height: f64) -> Option<Place> {
-    let at = |x: f32| camera.locate(Pixel { x: x.into(), y: (bounds.y + depth * bounds.height).into() }, height).ok();
-    Some(Place { position: at(bounds.centre()[0])?, radius: at(bounds.x)?.distance(at(bounds.right())?) / 2.0 })
+/// The middle of an egg's box shows the middle of the egg, which is not on the floor: taking it to be
+/// would put the egg a ninth too far away for a camera 0.2 m up.
+fn place_egg(camera: &Camera, bounds: Bounds, height: f64) -> Option<Place> {
+    let [x, y] = bounds.centre().map(f64::from);
+    Some(with_radius(camera, camera.locate(Pixel { x, y }, height).ok()?, bounds))
+}
+
+/// A hen's box ends at her feet. The nearest hens are in the picture's corners, where a calibration may
+/// not hold; such a one is placed at the last pixel where it does, and not left out.
+fn place_hen(camera: &Camera, bounds: Bounds) -> Option<Place> {
+    let (x, y, centre) = (f64::from(bounds.centre()[0]), f64::from(bounds.bottom()), camera.intrinsics.centre());
+    let inwards = (0..=20)
+        .map(|step| f64::from(step) / 20.0)
+        .map(|share| Pixel { x: x + (centre.x - x) * share, y: y + (centre.y - y) * share });
+    let position =
+        inwards.map(|pixel| camera.locate(pixel, 0.0)).find(|found| *found != Err(Miss::OutsideLens))?.ok()?;
+    Some(with_radius(camera, position, bounds))
+}
+
+fn with_radius(camera: &Camera, position: Point<Ground>, bounds: Bounds) -> Place {
+    let depth = (camera.ground_from_optical.inverse() * position).z;
+    Place { position, radius: f64::from(bounds.width) / 2.0 * depth / camera.intrinsics.focal()[0] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hen_where_the_calibration_fails_is_still_placed_near() {
+        let intrinsics = Intrinsics::calibrated([640, 480], [500.0; 2], [319.5, 239.5], [-0.3, 0.0, 0.0, 0.0, 0.0]);
+        let mount = Mount { position: Point::new(0.0, 0.0, 0.2), yaw: 0.0, pitch: 0.3, roll: 0.0 };
+        let camera = Camera { intrinsics, ground_from_optical: mount.ground_from_optical() };
+        assert_eq!(camera.locate(Pixel { x: 30.0, y: 480.0 }, 0.0), Err(Miss::OutsideLens));
+        let hen = place_hen(&camera, [0.0, 220.0, 60.0, 260.0].into()).unwrap();
+        assert!(hen.position.x < 0.25 && hen.position.y > 0.1 && hen.radius > 0.01, "{hen:?}");
+        assert_eq!(place_hen(&camera, [300.0, 0.0, 60.0, 40.0].into()), None);
+    }
 }

@@ -23,18 +23,23 @@ fn is_photo(path: &Path) -> bool {
 }
 
 /// The photos in `folder` and below it, in the order of their names. Hidden folders and the `._`
-/// companions that macOS writes are left out, and links to folders are not followed.
+/// companions that macOS writes are left out. A subfolder that cannot be listed, or a dangling link
+/// with a photo's name, is given as a photo, so that reading it reports it and the rest are not lost.
 pub fn find_photos(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let wanted = |entry: &walkdir::DirEntry| {
         let hidden: &[u8] = if entry.file_type().is_dir() { b"." } else { b"._" };
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(hidden)
     };
     let mut photos = Vec::new();
-    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted) {
-        let path = entry?.into_path();
-        // A dangling link counts, to be reported; a pipe or a device would block the reader.
-        if (path.is_file() || !path.exists()) && is_photo(&path) {
-            photos.push(path);
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(wanted) {
+        match entry {
+            // A pipe or a device would block the reader.
+            Ok(entry) => {
+                photos.extend((entry.file_type().is_file() && is_photo(entry.path())).then(|| entry.into_path()))
+            }
+            Err(error) if error.depth() == 0 => return Err(error.into()),
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => photos.extend(error.path().filter(|path| path.is_dir() || is_photo(path)).map(PathBuf::from)),
         }
     }
     Ok(photos)

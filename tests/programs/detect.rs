@@ -88,11 +88,18 @@ fn a_broken_file_is_reported_and_the_rest_are_done_under_any_name() {
 }
 
 #[test]
-fn a_result_never_overwrites_a_photo() {
+fn a_result_never_overwrites_a_photo_or_a_label() {
     let (desk, photo) = (Desk::default(), nest(1, false).0.to_png());
     desk.write("in/a.png", &photo);
     assert!(ends_with(1, &mut desk.clutch("detect in --masks in")).log.contains("would be overwritten"));
     assert!(desk.read("in/a.png") == photo);
+    desk.write("labels/a.png", "somebody's labels");
+    assert!(
+        ends_with(1, &mut desk.clutch("detect in --masks labels"))
+            .log
+            .contains("labels/a.png is not an earlier result")
+    );
+    assert_eq!(desk.read("labels/a.png"), b"somebody's labels");
 }
 
 #[test]

@@ -39,12 +39,25 @@ fn the_bundled_model_holds_its_figures_in_a_nest_box() {
 }
 
 #[test]
+fn quantising_the_bundled_weights_costs_at_most_a_hundredth_of_egg_f1() {
+    let (Some(photos), desk) = (shared("photos"), Desk::default()) else { return };
+    // One step too small to change anything, and then the trainer's own comparison on the held-out sources.
+    desk.write("recipe.toml", "steps = 1\nrate = 1e-9\nhold_out = ['E9', 'E13', 'C6']");
+    let mut command = desk.clutch("train --recipe recipe.toml --out run");
+    let log = ends_with(0, command.arg(photos.join("train")).arg("--backgrounds").arg(photos.join("backgrounds"))).log;
+    let f1 =
+        |kind: &str| -> f64 { log.split_once(kind).unwrap().1.split_once("egg F1 ").unwrap().1[..5].parse().unwrap() };
+    assert!(f1("in floats") > 0.8 && f1("in floats") - f1("in INT8") <= 0.01, "{log}");
+}
+
+#[test]
 fn the_controller_receives_the_eggs_of_real_photos() {
     let Some(photos) = shared("photos/val/images") else { return };
     let (desk, endpoint) = (Desk::default(), free_endpoint());
     let controller = Running::start(&mut desk.clutch(&format!("control --json --listen {endpoint}")));
     let lines =
-        ends_with(0, desk.clutch(&format!("replay --json --no-view --wait --connect {endpoint}")).arg(photos)).json();
+        ends_with(0, desk.clutch(&format!("replay --json --no-view --wait --fps 15 --connect {endpoint}")).arg(photos))
+            .json();
     assert_eq!(lines.len(), 191);
     let tick: Value = serde_json::from_str(&controller.line_with("approaching")).unwrap();
     assert_eq!(tick["eggs"], lines[tick["sequence"].as_u64().unwrap() as usize]["eggs"].as_array().unwrap().len());

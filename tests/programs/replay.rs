@@ -114,7 +114,7 @@ fn replay_to_viewer(program: &str) -> (Desk, clutch_tests::Outcome) {
 }
 
 #[test]
-fn a_viewer_that_never_reads_holds_nothing_up() {
+fn the_viewer_is_kept_off_the_network_and_replay_ends_although_it_never_reads() {
     let (desk, _) = replay_to_viewer(
         "open('asked', 'w').write(' '.join(sys.argv[1:3]) + ' ' + os.environ['CI'])\n\
          server, parent = socket.create_server(('127.0.0.1', int(sys.argv[4]))), os.getppid()\n\

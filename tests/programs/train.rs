@@ -36,6 +36,8 @@ fn a_killed_run_resumes_to_the_same_model_on_any_number_of_threads() {
     }
     assert!(ends_with(0, &mut train("--out killed --threads 2")).log.contains("resuming at step"));
     assert!(desk.read("killed/model.onnx") == desk.read("whole/model.onnx"));
+    ends_with(0, &mut train("--out killed"));
+    assert!(desk.read("killed/model.onnx") == desk.read("whole/model.onnx"), "running a finished run again changed it");
     let mut files: Vec<_> = desk.path("killed").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     files.sort();
     assert_eq!(files, ["checkpoint.safetensors", "curves.svg", "model.onnx", "overlays.png", "samples.png"]);

@@ -43,9 +43,9 @@ pub struct State {
 }
 
 impl State {
-    /// The earliest of the highest scores, with its step.
+    /// The latest of the highest scores, with its step.
     pub fn best(&self) -> Option<&(u64, Verdict)> {
-        self.verdicts.iter().rev().max_by(|a, b| a.1.score.total_cmp(&b.1.score))
+        self.verdicts.iter().max_by(|a, b| a.1.score.total_cmp(&b.1.score))
     }
 }
 
@@ -140,7 +140,7 @@ mod tests {
         for (value, group) in (1u8..).zip(groups) {
             assert_eq!(group.tensors().flat_map(to_vec::<f32>).collect::<Vec<_>>(), [f32::from(value); 2 * 32 * 9 + 2]);
         }
-        assert_eq!((state.step, state.seconds, state.best().unwrap().0), (30, 12.5, 20));
+        assert_eq!((state.step, state.seconds, state.best().unwrap().0), (30, 12.5, 30));
         assert_eq!((optimiser.roles, state.mistakes[0].background), (vec![Role::New], 3));
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use clutch_dataset::{Composer, Dataset, Entry, Labelled, Split, Survey, canonical_name};
+use clutch_dataset::{Composer, Dataset, Entry, Labelled, Material, Split, Survey, canonical_name};
 use clutch_picture::{Picture, Size, contact_sheet, find_photos};
 use sha2::{Digest, Sha256};
 
@@ -18,7 +18,7 @@ pub struct Data {
     pub classes: Vec<String>,
     pub composer: Composer,
     pub judge: Judge,
-    /// Changes when the photos' names or the count of any class do.
+    /// Changes when the photos' names or the objects or pixels of any class in any source do.
     pub digest: String,
     pub description: String,
 }
@@ -46,12 +46,19 @@ impl Data {
         );
 
         let classes: Vec<String> = dataset.classes.iter().map(|name| canonical_name(name).into()).collect();
-        let mut digest = Sha256::new_with_prefix(format!("{classes:?} {:?}", survey.total.instances));
+        let mut digest = Sha256::new_with_prefix(format!("{classes:?} {:?}", survey.by_source));
         for entry in dataset.entries.iter().chain(&backgrounds.entries) {
             digest.update(entry.photo.file_name().unwrap_or_default().as_encoded_bytes());
         }
         let Split { training, held_out } =
             Split::new(&dataset, &survey, backgrounds.entries, &recipe.hold_out).map_err(|problem| anyhow!(problem))?;
+        for (class, name) in classes.iter().enumerate().filter(|(class, _)| survey.total.instances[*class] > 0) {
+            let lacks = |side: &Material| side.photos.iter().all(|(_, held)| !held.contains(&class));
+            ensure!(!lacks(&training), "every {name:?} is in a source that is held out; hold out others");
+            if lacks(&held_out) {
+                eprintln!("warning: no held-out photo has a {name:?}, so its score and its threshold are not measured");
+            }
+        }
         let judged = if training.photos.len() == dataset.entries.len() {
             eprintln!("warning: there are too few photos to hold any out, so the scores below are on training photos");
             "none".into()

@@ -67,7 +67,8 @@ impl Judge {
     }
 
     /// The verdict on the detectors, which are alike and get a thread each, and a sheet of overlays.
-    pub fn judge(&self, detectors: Vec<Detector>) -> Result<(Verdict, Picture)> {
+    /// It takes the thresholds of an `earlier` verdict, or else chooses them.
+    pub fn judge(&self, detectors: Vec<Detector>, earlier: Option<&Verdict>) -> Result<(Verdict, Picture)> {
         let card = Mutex::new(Scorecard::new(&self.classes, self.classes.iter().map(String::as_str)));
         let numbered: Vec<_> = self.cases.iter().enumerate().collect();
         let tiles = share_out(&numbered, detectors.into_iter(), |detector, &(number, case)| -> Result<_> {
@@ -89,15 +90,18 @@ impl Judge {
             }))
         });
         let tiles: Vec<Picture> = tiles.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-        Ok((self.verdict(&card.into_inner()?), contact_sheet(&tiles, SHEET_COLUMNS, SHEET_TILE)))
+        Ok((self.verdict(&card.into_inner()?, earlier), contact_sheet(&tiles, SHEET_COLUMNS, SHEET_TILE)))
     }
 
-    fn verdict(&self, card: &Scorecard) -> Verdict {
+    fn verdict(&self, card: &Scorecard, earlier: Option<&Verdict>) -> Verdict {
         let (mut classes, mut scores) = (Vec::new(), Vec::new());
         for (class, name) in self.classes.iter().enumerate() {
-            // A hen that is not there costs a pause, and one that is missed gets stepped on: her threshold stays low.
-            let threshold =
-                if name == CHICKEN { LOWEST_THRESHOLD } else { best_threshold(|at| card.pooled_f1(class, at)) };
+            let threshold = match earlier {
+                Some(verdict) => verdict.classes[class].threshold,
+                // A hen that is not there costs a pause, and one that is missed gets stepped on.
+                None if name == CHICKEN => LOWEST_THRESHOLD,
+                None => best_threshold(|at| card.pooled_f1(class, at)),
+            };
             let (f1, figures) = (card.pooled_f1(class, threshold), card.overall(class));
             scores.extend((figures.objects > 0).then_some((f1 + figures.iou) / 2.0));
             classes.push(ClassVerdict { name: name.clone(), threshold, f1, iou: figures.iou });

@@ -61,7 +61,7 @@ struct Arguments {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Where to compute; `auto` says what it chose and why
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, alias = "engine")]
     device: device::Choice,
     /// Threads that compute; the result does not depend on it [default: all cores]
     #[arg(long, value_name = "N")]

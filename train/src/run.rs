@@ -22,6 +22,7 @@ use crate::{Arguments, architecture, device, gradient, memory, mining, plot, qua
 
 /// The scenes on which the scales of the 8-bit network are chosen.
 const CALIBRATION_SCENES: usize = 36;
+const TOLERABLE_COST: f64 = 0.01;
 /// An egg is one smooth hill. Other things have necks and tails, which make lesser hills of their own.
 const EGG_DIP: f32 = 0.12;
 const OTHER_DIP: f32 = 0.3;
@@ -58,9 +59,14 @@ pub fn train(arguments: &Arguments) -> Result<()> {
         data,
         threads,
     };
-    let mut checkpoint =
-        if run.folder.path_of(CHECKPOINT).exists() { run.resume(device)? } else { run.begin(arguments, device)? };
+    let mut checkpoint = if run.folder.path_of(CHECKPOINT).exists() {
+        run.resume(arguments, device)?
+    } else {
+        run.begin(arguments, device)?
+    };
     run.take_steps(&mut checkpoint)?;
+    // The scenes that set the scales must not depend on where the run was last interrupted.
+    run.data.composer.dwell_on(&checkpoint.state.mistakes);
     run.finish(&mut checkpoint)
 }
 
@@ -88,12 +94,20 @@ impl Run {
         Ok(Checkpoint { state, best: weights.map(tch::Tensor::copy), optimiser: Optimiser::new(weights, roles) })
     }
 
-    fn resume(&self, device: Device) -> Result<Checkpoint> {
+    fn resume(&self, arguments: &Arguments, device: Device) -> Result<Checkpoint> {
         let path = self.folder.path_of(CHECKPOINT);
+        let start =
+            arguments.start.as_deref().map(|path| Start::open(Some(path), &self.graph, &self.data.classes).ok());
         let mut checkpoint = Checkpoint::read(&path, &self.graph, device, |state| {
             let (path, remedy) = (path.display(), "to go on, use the same again; to start anew, choose another --out");
             ensure!(state.data == self.data.digest, "{path} is from a run on other photos or labels; {remedy}");
             ensure!(self.recipe.continues(&state.recipe), "{path} is from a run with another recipe or seed; {remedy}");
+            // The starting weights are not needed any more, so they may be gone.
+            ensure!(
+                start.iter().flatten().all(|start| start.description == state.start),
+                "{path} is from a run that started from {}; {remedy}",
+                state.start
+            );
             Ok(())
         })?;
         checkpoint.state.recipe = self.recipe.clone();
@@ -186,8 +200,8 @@ impl Run {
 
     /// Scores the averaged weights, and keeps them if they are the best so far.
     fn judge(&self, Checkpoint { state, optimiser, best }: &mut Checkpoint, progress: &Progress) -> Result<bool> {
-        let (verdict, sheet) = self.data.judge.judge(self.float_detectors(optimiser)?)?;
-        let improved = state.best().is_none_or(|(_, best)| verdict.score > best.score);
+        let (verdict, sheet) = self.data.judge.judge(self.float_detectors(optimiser)?, None)?;
+        let improved = state.best().is_none_or(|(_, best)| verdict.score >= best.score);
         progress.say(&format!("held out: {verdict}{}", if improved { " (best so far)" } else { "" }));
         state.verdicts.push((state.step, verdict));
         if improved {
@@ -217,9 +231,17 @@ impl Run {
         let model = self.model(self.export(checkpoint)?.graph().clone(), None)?;
         let detector =
             |_| Ok(Detector::new(&model, Box::new(Threaded::new(&model, Instructions::best(), NonZeroUsize::MIN)?)));
-        let (in_integers, _) = self.data.judge.judge((0..self.threads).map(detector).collect::<Result<_>>()?)?;
         if let Some((step, in_floats)) = checkpoint.state.best() {
+            let detectors = (0..self.threads).map(detector).collect::<Result<_>>()?;
+            let (in_integers, _) = self.data.judge.judge(detectors, Some(in_floats))?;
             eprintln!("step {step} in floats: {in_floats}\nstep {step} in INT8:   {in_integers}");
+            for (before, after) in in_floats.classes.iter().zip(&in_integers.classes) {
+                if before.name == EGG && before.f1 - after.f1 > TOLERABLE_COST {
+                    eprintln!(
+                        "warning: quantising cost more than {TOLERABLE_COST} of egg F1; train for longer, or hold out more"
+                    );
+                }
+            }
         }
         println!("{}", self.folder.path_of(MODEL).display());
         Ok(())

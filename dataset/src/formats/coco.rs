@@ -1,13 +1,12 @@
 //! COCO instance files: polygons, run-length masks in both spellings, and crowds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clutch_picture::{Bounds, Size};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{read_text, rle};
@@ -19,13 +18,6 @@ struct File {
     images: Vec<Image>,
     annotations: Vec<Annotation>,
     categories: Vec<Category>,
-}
-
-/// Enough of a JSON file to tell whether it is meant as COCO.
-#[derive(Deserialize)]
-struct Outline {
-    images: Option<IgnoredAny>,
-    annotations: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -57,8 +49,8 @@ struct Annotation {
 enum Segmentation {
     Polygons(Vec<Vec<f32>>),
     Polygon(Vec<f32>),
-    Runs { size: [usize; 2], counts: Vec<u32> },
-    Compressed { size: [usize; 2], counts: String },
+    Runs { size: [f64; 2], counts: Vec<f64> },
+    Compressed { size: [f64; 2], counts: String },
 }
 
 /// A scalar as text, because tools write the same field as `1`, `1.0`, `"1"` or `true`.
@@ -108,16 +100,22 @@ pub(super) fn open(folder: &Path, files: &[PathBuf], photos: &[PathBuf]) -> Resu
     let mut dataset = None;
     for path in files {
         let text = read_text(path)?;
-        let broken =
-            |cause| Error::at(path, format!("is not valid COCO JSON ({cause}); export it again, or mend that place"));
-        match serde_json::from_str(&text) {
-            Ok(file) => add(dataset.get_or_insert_default(), folder, path, file, &by_name)?,
-            Err(cause) => match serde_json::from_str(&text) {
-                Ok(Outline { images: None, annotations: None }) => {}
-                Err(other) if other.is_data() => {}
-                _ => return Err(broken(cause)),
-            },
+        // Other JSON may lie in a set: notes, results, or the captions that come with COCO itself.
+        let captions = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"captions_"));
+        if text.contains("\"images\"")
+            && (text.contains("\"file_name\"") || text.contains("\"annotations\""))
+            && !captions
+        {
+            let broken = |cause| format!("is not valid COCO JSON ({cause}); export it again, or mend that place");
+            let file = serde_json::from_str(&text).map_err(|cause| Error::at(path, broken(cause)))?;
+            add(dataset.get_or_insert_default(), folder, path, file, &by_name)?;
         }
+    }
+    let mut seen = HashSet::new();
+    let entries = dataset.iter().flat_map(|dataset: &Dataset| &dataset.entries);
+    if let Some(entry) = entries.filter(|entry| entry.photo.exists()).find(|entry| !seen.insert(&entry.photo)) {
+        let remedy = "restore the other photo of that name, or give the path of the one COCO file to use";
+        return Err(Error::at(&entry.photo, format!("is the only match for two images in the labels; {remedy}")));
     }
     Ok(dataset)
 }
@@ -129,6 +127,9 @@ fn add(
     mut file: File,
     photos: &HashMap<&OsStr, Vec<&Path>>,
 ) -> Result<(), Error> {
+    if file.categories.iter().any(|category| category.name.trim().is_empty()) {
+        return Err(Error::at(path, "has a category with no name; give it one"));
+    }
     file.categories.sort_by_key(|category| category.id.0.parse::<i64>().ok());
     let classes: HashMap<_, _> =
         file.categories.iter().map(|category| (&category.id, intern(&mut dataset.classes, &category.name))).collect();
@@ -151,6 +152,11 @@ fn add(
         let mut ignore =
             annotation.iscrowd.is_some_and(|flag| !matches!(flag.0.to_lowercase().as_str(), "0" | "false" | ""));
         let shape = match (annotation.segmentation.and_then(Segmentation::into_shape), bounds) {
+            (Some(Shape::Polygons(polygons)), _)
+                if polygons.iter().flatten().flatten().all(|at| (0.0..1.0).contains(at)) =>
+            {
+                return Err(fault("lies within one pixel, as if in shares of the picture and not in pixels".into()));
+            }
             (Some(shape), _) => shape,
             (None, Some(bounds)) => {
                 boxes_only += 1;
@@ -199,11 +205,13 @@ fn locate(file_name: &str, folder: &Path, label_file: &Path, photos: &HashMap<&O
 
 impl Segmentation {
     fn into_shape(self) -> Option<Shape> {
+        // Some tools write every number with a decimal point.
+        let to_size = |[height, width]: [f64; 2]| Size::new(width as usize, height as usize);
         let polygons = match self {
-            Self::Runs { size: [height, width], counts } => return Some(Shape::Runs(Size::new(width, height), counts)),
-            Self::Compressed { size: [height, width], counts } => {
-                return Some(Shape::Compressed(Size::new(width, height), counts));
+            Self::Runs { size, counts } => {
+                return Some(Shape::Runs(to_size(size), counts.iter().map(|&run| run as u32).collect()));
             }
+            Self::Compressed { size, counts } => return Some(Shape::Compressed(to_size(size), counts)),
             Self::Polygon(numbers) => vec![numbers],
             Self::Polygons(polygons) => polygons,
         };

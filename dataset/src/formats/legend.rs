@@ -12,6 +12,7 @@ use super::read_text;
 use crate::{CHICKEN, EGG, Error};
 
 const NAME_FILES: [&str; 4] = ["classes.txt", "class_names.txt", "labels.txt", "labelmap.txt"];
+const NO_CLASS: [&str; 6] = ["background", "bg", "ignore", "unlabeled", "unlabelled", "void"];
 /// Without a list of names, a higher value is taken for a shade of grey and not for a class.
 const MAX_UNNAMED_INDEX: usize = 20;
 
@@ -28,60 +29,86 @@ pub(super) struct Legend {
     /// From value 1 on.
     pub names: Vec<String>,
     /// The colour of each name, where the list gives it.
-    colours: Vec<Option<Code>>,
+    pub colours: Vec<Option<Code>>,
     /// For a binary set, the one spelling of "on" that it uses besides 1 and 255.
     other_on: Option<Code>,
 }
 
 impl Legend {
-    /// The legend of a set in `folder` whose masks use these sets of codes, and a warning if names were assumed.
-    pub(super) fn infer(folder: &Path, masks: &BTreeSet<BTreeSet<Code>>) -> Result<(Self, Option<String>), Error> {
-        let mut legend = match NAME_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) {
-            Some(path) => Self::parse(&read_text(&path)?),
-            None => Self::default(),
+    /// The list of names in `folder`; empty if there is none.
+    pub(super) fn read(folder: &Path) -> Result<Self, Error> {
+        let Some(path) = NAME_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) else {
+            return Ok(Self::default());
         };
+        Self::parse(&read_text(&path)?).map_err(|line| {
+            Error::at(
+                &path,
+                format!(
+                    "has {line:?} out of place; list one name a line in the order of their values, the background first"
+                ),
+            )
+        })
+    }
+
+    /// Completes it for masks that use these sets of codes, and gives a warning if names were assumed.
+    pub(super) fn infer(&mut self, folder: &Path, masks: &BTreeSet<BTreeSet<Code>>) -> Option<String> {
+        let all: BTreeSet<&Code> = masks.iter().flatten().collect();
         let mut warning = None;
-        if legend.names.is_empty() {
+        if self.names.is_empty() {
             let highest = |codes: &BTreeSet<Code>| {
-                let indices = codes.iter().filter(|code| !is_void(**code)).map(|&code| legend.index(code));
+                let indices = codes.iter().filter(|code| !is_void(**code)).map(|&code| self.index(code));
                 indices
                     .map(|index| index.filter(|&index| index <= MAX_UNNAMED_INDEX))
                     .try_fold(0, |a, b| Some(b?.max(a)))
             };
-            legend.names = match masks.iter().filter_map(highest).max() {
+            self.names = match masks.iter().filter_map(highest).max() {
+                _ if all.len() == 1 && matches!(all.first(), Some(Code::Colour(_))) => vec![EGG.into()],
                 None | Some(0 | 1) => vec![EGG.into()],
                 Some(2) => vec![CHICKEN.into(), EGG.into()],
                 Some(count) => (1..=count).map(|index| format!("class_{index}")).collect(),
             };
-            let (folder, names) = (folder.display(), legend.names.join(", "));
+            let (folder, names) = (folder.display(), self.names.join(", "));
             warning = Some(format!("{folder}: no classes.txt names the masks' classes, so they are taken as: {names}"));
         }
         let lone: BTreeSet<Code> = masks.iter().filter(|codes| codes.len() == 1).flatten().copied().collect();
         let others: Vec<Code> = lone.iter().copied().filter(|code| !matches!(code, Code::Level(1 | 255))).collect();
         // Two colours, or a grey beside white, may well be two classes.
-        legend.other_on = match others[..] {
+        self.other_on = match others[..] {
             [colour @ Code::Colour(_)] => Some(colour),
             [grey] if lone.len() == 1 => Some(grey),
             _ => None,
         };
-        Ok((legend, warning))
+        warning
     }
 
-    /// One name a line, in the order of the values; or CVAT's `name:red,green,blue::`.
-    fn parse(text: &str) -> Self {
+    /// One name a line in the order of the values, which may stand before them; or CVAT's
+    /// `name:red,green,blue::`. The error is a line that would shift the classes after it.
+    fn parse(text: &str) -> Result<Self, &str> {
         let mut legend = Self::default();
-        for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            let mut fields = line.split(':');
+        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let numbered = line
+                .split_once([':', ',', '=', ' ', '\t'])
+                .and_then(|(value, rest)| Some((value.parse::<usize>().ok()?, rest)));
+            let mut fields = numbered.map_or(line, |(_, rest)| rest.trim_start_matches([':', '=', ' '])).split(':');
             let name = fields.next().unwrap_or_default().trim();
             let numbers =
                 fields.next().map(|rgb| rgb.split(',').filter_map(|value| value.trim().parse().ok()).collect());
             let colour = numbers.and_then(|numbers: Vec<u8>| numbers.try_into().ok()).map(Code::from_rgb);
-            if !matches!(name.trim_matches('_').to_lowercase().as_str(), "background" | "ignore") {
+            let is_class = !NO_CLASS.contains(&name.trim_matches('_').to_lowercase().as_str());
+            let in_place = if is_class {
+                numbered.is_none_or(|(value, _)| value == legend.names.len() + 1)
+            } else {
+                legend.names.is_empty()
+            };
+            if !in_place && colour.is_none() {
+                return Err(line);
+            }
+            if is_class {
                 legend.names.push(name.into());
                 legend.colours.push(colour);
             }
         }
-        legend
+        Ok(legend)
     }
 
     /// The class value, from 1, that a code spells.
@@ -129,6 +156,6 @@ fn is_void(code: Code) -> bool {
 }
 
 /// Pascal VOC's palette deals an index's bits out to red, green and blue in turn, from the top bit down.
-fn voc_colour(index: usize) -> [u8; 3] {
+pub(super) fn voc_colour(index: usize) -> [u8; 3] {
     std::array::from_fn(|channel| (0..3).map(|round| ((index >> (3 * round + channel) & 1) as u8) << (7 - round)).sum())
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use clutch_picture::{MAX_PIXELS, Size};
 use png::{BitDepth, ColorType, Transformations};
 
+use super::legend::voc_colour;
 use crate::Error;
 
 /// What a pixel of a mask holds.
@@ -46,7 +47,8 @@ pub(super) struct MaskFile {
 }
 
 impl MaskFile {
-    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+    /// `listed` are the colours that the set gives its classes.
+    pub(super) fn read(path: &Path, listed: &[Option<Code>]) -> Result<Self, Error> {
         let broken =
             |cause| Error::at(path, format!("is not a readable PNG ({cause}); save masks as PNG, never as JPEG"));
         let mut reader = {
@@ -72,7 +74,7 @@ impl MaskFile {
             samples.iter_mut().for_each(|sample| *sample /= 257);
         }
         let codes = match frame.color_type {
-            ColorType::Indexed => indexed(&samples, reader.info().palette.as_deref().unwrap_or_default()),
+            ColorType::Indexed => indexed(&samples, reader.info().palette.as_deref().unwrap_or_default(), listed),
             _ => direct(&samples, channels),
         };
         let changes = codes.chunk_by(|a, b| a == b).map(|run| run[0]);
@@ -88,8 +90,8 @@ fn sample(row: &[u8], index: usize, depth: BitDepth) -> u16 {
 }
 
 /// The index is the class, unless a PNG optimiser has made the palette: then black may have moved from
-/// index 0, or the entries are the grey levels of the original.
-fn indexed(indices: &[u16], palette: &[u8]) -> Vec<Code> {
+/// index 0, or the entries are the grey levels or the listed colours of the original.
+fn indexed(indices: &[u16], palette: &[u8], listed: &[Option<Code>]) -> Vec<Code> {
     let colour = |index: u16| {
         palette.as_chunks().0.get(usize::from(index)).map_or(Code::Level(index), |&rgb| Code::from_rgb(rgb))
     };
@@ -97,7 +99,11 @@ fn indexed(indices: &[u16], palette: &[u8]) -> Vec<Code> {
     let black_moved = colour(0) != Code::BACKGROUND && used.iter().any(|&index| colour(index) == Code::BACKGROUND);
     let colours: BTreeSet<Code> = used.iter().map(|&index| colour(index)).collect();
     let greys = colours.len() == used.len() && colours.iter().all(|code| matches!(code, Code::Level(_)));
-    let by_colour = black_moved || greys && (colours.contains(&Code::BACKGROUND) || used.len() == 1);
+    let all_listed = colours.len() == used.len()
+        && colours.iter().all(|&code| code == Code::BACKGROUND || listed.contains(&Some(code)));
+    let is_voc = used.iter().all(|&index| colour(index) == Code::from_rgb(voc_colour(index.into())));
+    let by_colour =
+        all_listed || !is_voc && (black_moved || greys && (colours.contains(&Code::BACKGROUND) || used.len() == 1));
     indices.iter().map(|&index| if by_colour { colour(index) } else { Code::Level(index) }).collect()
 }
 

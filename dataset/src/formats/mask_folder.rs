@@ -14,6 +14,7 @@ use crate::{Dataset, Entry, Error, Mask, Region};
 const IMAGE_FOLDERS: [&str; 7] = ["image", "images", "img", "imgs", "photos", "frames", "jpegimages"];
 const MASK_FOLDERS: [&str; 7] =
     ["mask", "masks", "label", "labels", "annotations", "segmentationclass", "segmentationclasspng"];
+const SPLITS: [&str; 5] = ["train", "val", "valid", "validation", "test"];
 const MASK_SUFFIXES: [&str; 3] = ["_mask", "-mask", "_label"];
 
 /// The masks of one photo.
@@ -59,7 +60,7 @@ pub(super) fn open(folder: &Path, files: &[PathBuf]) -> Result<Dataset, Error> {
     for ((_, mut key), mask) in masks {
         let class = (!paired.contains_key(key.as_slice()) && key.len() > 1).then(|| key.remove(key.len() - 2));
         match paired.get_mut(key.as_slice()) {
-            Some(of_photo) => of_photo.push((mask, class)),
+            Some(of_photo) => of_photo.push((mask, class.filter(|name| !SPLITS.contains(&name.as_str())))),
             None => {
                 dataset.warnings.push(format!("{}: no photo has this mask's name, so it is left out", mask.display()))
             }
@@ -68,10 +69,13 @@ pub(super) fn open(folder: &Path, files: &[PathBuf]) -> Result<Dataset, Error> {
 
     // An unreadable mask is reported when its photo is loaded.
     let shared = paired.values().flatten().filter(|(_, class)| class.is_none());
-    let codes: BTreeSet<_> =
-        shared.map(|(mask, _)| MaskFile::read(mask).map(|mask| mask.used).unwrap_or_default()).collect();
-    let (legend, warning) = if codes.is_empty() { Default::default() } else { Legend::infer(folder, &codes)? };
-    dataset.warnings.extend(warning);
+    let mut legend = if shared.clone().next().is_some() { Legend::read(folder)? } else { Legend::default() };
+    let codes: BTreeSet<_> = shared
+        .map(|(mask, _)| MaskFile::read(mask, &legend.colours).map(|mask| mask.used).unwrap_or_default())
+        .collect();
+    if !codes.is_empty() {
+        dataset.warnings.extend(legend.infer(folder, &codes));
+    }
     let classes = legend.names.iter().map(|name| intern(&mut dataset.classes, name)).collect();
     let legend = Arc::new((legend, classes));
 
@@ -98,7 +102,8 @@ impl Labels {
         }
         let mut regions = Vec::new();
         for (path, holds) in &self.masks {
-            let file = MaskFile::read(path)?;
+            let file =
+                MaskFile::read(path, if let Holds::AllClasses(shared) = holds { &shared.0.colours } else { &[] })?;
             if file.size != size {
                 return Err(Error::at(
                     path,

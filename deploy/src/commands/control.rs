@@ -50,6 +50,11 @@ fn print(ticks: &mpsc::Receiver<Tick>, json: bool) -> Result<()> {
     let mut last: Option<Tick> = None;
     for tick in ticks {
         let (intent, twist) = (tick.decision.intent, tick.decision.twist);
+        if tick.late && last.is_none_or(|last| !last.late) {
+            tracing::warn!(
+                "frames take too long from capture to here to steer by; use smaller ones, or `replay --live`"
+            );
+        }
         if json && last != Some(tick) {
             let (linear, angular) = (rounded(twist.linear.x, 4), rounded(twist.angular.z, 4));
             output::line(json!({

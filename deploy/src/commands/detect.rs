@@ -1,15 +1,14 @@
 //! `clutch detect`: eggs and hens in photos.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clutch_perception::{Frame, Localiser};
 use clutch_picture::{Picture, encode_grey_png};
 
 use crate::options::Options;
-use crate::output;
 use crate::report::{Report, mask_values};
+use crate::results::{ResultFiles, is_result};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -33,62 +32,22 @@ struct Input {
     relative: PathBuf,
 }
 
-/// Names for the files that are written. None is given twice, and none is an input's.
-struct Names {
-    inputs: HashSet<PathBuf>,
-    given: HashSet<PathBuf>,
-}
-
-impl Names {
-    /// `<stem>.<ending>` in `folder`; where two photos share a stem, the later gets a number.
-    fn next(&mut self, folder: &Path, input: &Input, ending: &str) -> Result<PathBuf> {
-        let (first, stem) =
-            (folder.join(&input.relative).with_extension(ending), input.relative.file_stem().unwrap_or_default());
-        let mut path = first.clone();
-        for number in 2.. {
-            if self.given.insert(path.clone()) {
-                break;
-            }
-            path.set_file_name([stem, format!("-{number}.{ending}").as_ref()].join("".as_ref()));
-        }
-        if path != first {
-            tracing::warn!(
-                "{} shares its stem with another photo, so its result is {}",
-                input.path.display(),
-                path.display()
-            );
-        }
-        let is_input = path.canonicalize().is_ok_and(|path| self.inputs.contains(&path));
-        ensure!(
-            !is_input,
-            "{} is one of the photos, and would be overwritten; write the results to another folder",
-            path.display()
-        );
-        Ok(path)
-    }
-}
-
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (config, mut detector) = (options.config()?, options.detector()?);
     let localiser = Localiser::new(&detector, config.geometry, config.egg_width);
     let values = mask_values(detector.classes());
-    let (inputs, mut failures) = gather(arguments);
-    let mut names = Names {
-        inputs: inputs.iter().filter_map(|input| input.path.canonicalize().ok()).collect(),
-        given: HashSet::new(),
+    let (mut frame, mut files, mut failures) = (Frame::default(), ResultFiles::default(), 0);
+    let mut fail = |error: anyhow::Error| {
+        tracing::error!("{error:#}");
+        failures += 1;
     };
 
-    let mut frame = Frame::default();
-    for input in &inputs {
-        frame.picture = match Picture::read(&input.path) {
-            Ok(picture) => picture,
-            Err(error) => {
-                tracing::error!("{error}");
-                failures += 1;
-                continue;
-            }
-        };
-        frame.name = input.path.display().to_string();
+    // Everything is listed before anything is written.
+    let inputs: Vec<Input> =
+        arguments.inputs.iter().flat_map(|given| gather(given).map_err(&mut fail).unwrap_or_default()).collect();
+    for Input { path, relative } in &inputs {
+        let Ok(picture) = Picture::read(path).map_err(|error| fail(error.into())) else { continue };
+        (frame.picture, frame.name) = (picture, path.display().to_string());
         detector.detect(&frame.picture, &mut frame.detections)?;
         localiser.localise(&mut frame);
         if config.geometry.is_some() {
@@ -97,39 +56,24 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         let size = frame.picture.size();
         if let Some(folder) = &arguments.masks {
             let mask: Vec<u8> = frame.detections.mask(size).into_iter().map(|mark| values[usize::from(mark)]).collect();
-            output::file(&names.next(folder, input, "png")?, &encode_grey_png(&mask, size))?;
+            files.write(&folder.join(relative), encode_grey_png(&mask, size)).unwrap_or_else(&mut fail);
         }
         if let Some(folder) = &arguments.overlay {
             frame.detections.draw_on(&mut frame.picture);
-            let (ending, bytes) =
-                frame.picture.to_jpeg(90).map_or_else(|| ("png", frame.picture.to_png()), |jpeg| ("jpg", jpeg));
-            output::file(&names.next(folder, input, ending)?, &bytes)?;
+            let file = frame.picture.to_jpeg(90).unwrap_or_else(|| frame.picture.to_png());
+            files.write(&folder.join(relative), file).unwrap_or_else(&mut fail);
         }
         Report::of(&frame, detector.classes()).print(arguments.json)?;
     }
-    (failures == 0).then_some(()).with_context(|| format!("{failures} of the inputs could not be read"))
+    ensure!(failures == 0, "{failures} of the files could not be read or written");
+    Ok(())
 }
 
-/// All photos, and the number of folders that could not be listed.
-fn gather(arguments: &Arguments) -> (Vec<Input>, usize) {
-    let results: Vec<PathBuf> =
-        [&arguments.masks, &arguments.overlay].into_iter().flatten().flat_map(|folder| folder.canonicalize()).collect();
-    let (mut inputs, mut failures) = (Vec::new(), 0);
-    for given in &arguments.inputs {
-        let photos = super::photos_at(given).unwrap_or_else(|error| {
-            tracing::error!("{error:#}");
-            failures += 1;
-            Vec::new()
-        });
-        for path in photos {
-            let below = path.strip_prefix(given).ok().filter(|_| given.is_dir());
-            let relative: PathBuf = below.unwrap_or(path.file_name().unwrap_or_default().as_ref()).into();
-            // The results of an earlier run may lie in a folder among the photos.
-            let mut folders = relative.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-            if !folders.any(|folder| given.join(folder).canonicalize().is_ok_and(|folder| results.contains(&folder))) {
-                inputs.push(Input { path, relative });
-            }
-        }
+/// The photos at a path. In a folder, the results of an earlier run are not photos.
+fn gather(given: &Path) -> Result<Vec<Input>> {
+    if !given.is_dir() {
+        return Ok(vec![Input { path: given.into(), relative: given.file_name().unwrap_or_default().into() }]);
     }
-    (inputs, failures)
+    let photos = super::photos_at(given)?.into_iter().filter(|path| !is_result(path));
+    Ok(photos.map(|path| Input { relative: path.strip_prefix(given).unwrap_or(&path).into(), path }).collect())
 }

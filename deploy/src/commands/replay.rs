@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clutch_bus::{Bus, Clock, Endpoint, MonotonicClock};
+use clutch_dataset::{CHICKEN, EGG};
 use clutch_perception::handoff::Flow;
 use clutch_perception::{Announcer, Lens, Localiser, Pipeline, Source};
 use clutch_sim::{DrawnCoop, Paced, Photos, View, ViewError};
@@ -116,6 +117,9 @@ fn play(options: &Options, playback: &Playback, programme: Programme) -> Result<
     let Programme { mut source, config, .. } = programme;
     let (detector, clock, interrupted) = (options.detector()?, Arc::new(MonotonicClock), super::interruption()?);
     let classes = detector.classes().to_vec();
+    for name in [EGG, CHICKEN].into_iter().filter(|name| detector.class_named(name).is_none()) {
+        tracing::warn!("the model has no class {name:?}, so the controller will be told that there are none");
+    }
     let assumed_camera = config.geometry.is_none();
     if assumed_camera {
         let (angle, height, tilt) =
@@ -173,7 +177,7 @@ fn play(options: &Options, playback: &Playback, programme: Programme) -> Result<
     if let Some(file) = file {
         let version = View::RERUN_VERSION;
         tracing::info!(
-            "saved the view; open it with `rerun --bind 127.0.0.1 {}` (from `pip install rerun-sdk=={version}`)",
+            "saved the view; open it with `rerun --bind 127.0.0.1 {}` (from `pipx install rerun-sdk=={version}`)",
             file.display()
         );
     }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 
-use crate::options::Options;
+use crate::options::{EngineChoice, Options};
 
 const TRAINER: &str = "clutch-train";
 
@@ -22,12 +22,10 @@ pub fn run(options: &Options, Arguments { arguments }: &Arguments) -> Result<()>
     let beside_us = std::env::current_exe().ok().map(|ours| ours.with_file_name(TRAINER)).filter(|path| path.exists());
     let mut trainer = Command::new(beside_us.unwrap_or(TRAINER.into()));
     // These were taken as ours if they came before the trainer's own arguments.
-    let threads = options.threads.map(|threads| threads.to_string().into());
-    for (flag, value) in
-        [("--model", options.model.clone()), ("--config", options.config.clone()), ("--threads", threads)]
-    {
-        trainer.args(value.iter().flat_map(|value| [flag.as_ref(), value.as_os_str()]));
-    }
+    ensure!(options.config.is_none(), "training does not read the robot's configuration; its settings go in --recipe");
+    trainer.args(options.model.iter().flat_map(|model| ["--start".as_ref(), model.as_os_str()]));
+    trainer.args(options.threads.map(|threads| format!("--threads={threads}")));
+    trainer.args((options.engine != EngineChoice::Auto).then(|| format!("--device={}", options.engine)));
     let cause = trainer.args(arguments).exec();
     Err(anyhow!(
         "cannot start {TRAINER} ({cause}); build it with `./run build` in Clutch's checkout, and put it beside clutch or on the PATH"

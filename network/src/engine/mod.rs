@@ -31,7 +31,7 @@ pub trait Engine: Send {
 pub struct EngineError(String);
 
 impl EngineError {
-    /// An error with this message.
+    /// An error with this message, for engines outside this crate.
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }

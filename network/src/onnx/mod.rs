@@ -19,6 +19,13 @@ const OUTPUT_NAME: &str = "logits";
 use crate::{Conv, Op};
 use proto::Attribute;
 
+/// A CRC-32 of all constants. Damaged weights are still numbers, and would give wrong eggs in silence.
+fn checksum(graph: &proto::Graph) -> u32 {
+    let mut sum = crc32fast::Hasher::new();
+    graph.initializer.iter().for_each(|tensor| sum.update(&tensor.raw_data));
+    sum.finalize()
+}
+
 /// An operation's ONNX name and attributes. The writer writes these, and the reader insists on them.
 fn signature(op: &Op) -> (&'static str, Vec<Attribute>) {
     let window = |side: usize, stride: usize, padding: usize| {
@@ -96,6 +103,7 @@ mod tests {
         for (file, cause) in [
             (changed(b"clutch", b"others"), "that Clutch did not make"),
             (changed(b"\"format\":1", b"\"format\":2"), "upgrade Clutch"),
+            (changed(&2f32.to_le_bytes(), &3f32.to_le_bytes()), "checksum"),
             (changed(b"Relu", b"Tanh"), "its Tanh node"),
             (FIRST_FORMAT[..900].to_vec(), "cut off"),
             (Vec::new(), "not an ONNX file"),

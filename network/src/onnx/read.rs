@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use prost::Message;
 
-use super::{FORMAT, INPUT_NAME, METADATA_KEY, OUTPUT_NAME, proto, signature};
+use super::{FORMAT, INPUT_NAME, METADATA_KEY, OUTPUT_NAME, checksum, proto, signature};
 use crate::model::Cause;
 use crate::{Conv, Graph, Metadata, Node, Op};
 
@@ -17,9 +17,13 @@ pub(crate) fn read(bytes: &[u8]) -> Result<(Graph, Metadata), Cause> {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u64,
+        checksum: Option<u32>,
     }
-    match serde_json::from_str::<Version>(text).map_err(damaged)?.format {
-        format if format > FORMAT => Err(Cause::Newer(format)),
+    match serde_json::from_str::<Version>(text).map_err(damaged)? {
+        Version { format, .. } if format > FORMAT => Err(Cause::Newer(format)),
+        Version { checksum: Some(sum), .. } if sum != checksum(&graph) => {
+            Err(Cause::Damaged("its weights do not match their checksum".into()))
+        }
         _ => Ok((Reader::graph(&graph).map_err(Cause::Damaged)?, serde_json::from_str(text).map_err(damaged)?)),
     }
 }

@@ -4,7 +4,7 @@ use clutch_picture::Size;
 use prost::Message;
 
 use super::proto::{self, Attribute};
-use super::{FORMAT, INPUT_NAME, METADATA_KEY, OUTPUT_NAME, signature};
+use super::{FORMAT, INPUT_NAME, METADATA_KEY, OUTPUT_NAME, checksum, signature};
 use crate::{Metadata, Model, Op};
 
 const OPSET: i64 = 13;
@@ -54,10 +54,12 @@ pub(crate) fn write(model: &Model) -> Vec<u8> {
     #[derive(serde::Serialize)]
     struct Versioned<'a> {
         format: u64,
+        checksum: u32,
         #[serde(flatten)]
         metadata: &'a Metadata,
     }
-    let metadata = serde_json::to_string(&Versioned { format: FORMAT, metadata: model.metadata() });
+    let metadata =
+        serde_json::to_string(&Versioned { format: FORMAT, checksum: checksum(&graph), metadata: model.metadata() });
     let file = proto::Model {
         ir_version: IR_VERSION,
         producer_name: "clutch".into(),

@@ -111,3 +111,40 @@ impl View {
 fn builder() -> RecordingStreamBuilder {
     RecordingStreamBuilder::new("clutch").enabled(true).with_blueprint(layout::blueprint())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroUsize;
+    use std::sync::RwLock;
+
+    use clutch_network::{Detector, Instructions, Model, Threaded};
+    use clutch_picture::{Picture, Size};
+
+    use super::*;
+
+    #[test]
+    fn a_stuck_window_never_holds_up_the_caller() {
+        let (model, mut frame) = (Model::bundled(), Frame::default());
+        let engine = Threaded::new(&model, Instructions::best(), NonZeroUsize::MIN).unwrap();
+        frame.picture = Picture::from_fn(Size::new(32, 32), |_, _| [0; 3]);
+        Detector::new(&model, Box::new(engine)).detect(&frame.picture, &mut frame.detections).unwrap();
+
+        // With next to no buffer, rerun blocks its caller as soon as the sink does.
+        let gate = Arc::new(RwLock::new(()));
+        let their_gate = gate.clone();
+        let unbuffered = rerun::log::ChunkBatcherConfig {
+            max_bytes_in_flight: 1024,
+            ..rerun::log::ChunkBatcherConfig::ALWAYS_TEST_ONLY
+        };
+        let stream = builder().batcher_config(unbuffered).buffered().unwrap();
+        stream.set_sink(Box::new(rerun::sink::CallbackSink::new(move |_| drop(their_gate.read()))));
+        let _shut = gate.write().unwrap();
+
+        let (view, (done, finished)) = (View::start(stream, Vec::new(), None), mpsc::channel());
+        std::thread::spawn(move || {
+            (0..2000).for_each(|_| view.show(&frame));
+            done.send(())
+        });
+        finished.recv_timeout(Duration::from_secs(60)).expect("showing a frame does not wait for the window");
+    }
+}
