@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::{Canvas, Colour, Dice, Floor, Mark, Noise, Throw, Vec2};
+use crate::{Canvas, Colour, Dice, Floor, Mark, Noise, Oval, Throw, Vec2, ragged_outline};
 
 /// One kind of litter, at one distance from the camera.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +40,8 @@ impl Litter {
             length: (length * egg_width * dice.scale_between(0.6, 1.5)).max(4.0),
             half_width: (half_width * egg_width * dice.scale_between(0.7, 1.4)).max(0.6),
             bend,
-            variety: dice.between(0.08, 0.35),
-            depth: dice.between(0.15, 0.65),
+            variety: dice.between(0.08, 0.5),
+            depth: dice.between(0.15, 0.8),
         }
     }
 
@@ -52,13 +52,31 @@ impl Litter {
         canvas.paint(canvas.everywhere(), Mark::BACKGROUND, |point| {
             floor.holds(point).then(|| (self.colour * (1.0 - self.depth) * (1.0 + 0.5 * grain.at(point)), 1.0))
         });
-        let piece_area = (self.length + 2.0 * self.half_width) * (2.0 * self.half_width + 1.0);
-        for _ in 0..(corner.x * corner.y / piece_area * dice.between(0.7, 1.3)) as usize {
+        for _ in 0..(corner.x * corner.y / self.piece_area() * dice.between(0.7, 1.3)) as usize {
             let spot = dice.point(corner);
             if floor.holds(spot) {
                 self.piece(canvas, dice, spot, 1.0 + 0.3 * hills.at(spot * 2.0));
             }
         }
+    }
+
+    /// A heap that fills an oval. Its size and its speckles are a sitting hen's, so it has to be told from one.
+    pub fn heap(&self, canvas: &mut Canvas, dice: &mut Dice, oval: Oval) {
+        let (outline, hollows) = (ragged_outline(dice, 0.4), Noise::rough(dice, 0.5));
+        canvas.paint(oval.reach(1.2), Mark::BACKGROUND, |point| {
+            (outline(oval.local(point)) < 1.0).then(|| (self.colour * (1.0 - self.depth).powi(2), 1.0))
+        });
+        let [from, to] = oval.reach(1.2);
+        for _ in 0..((to - from).element_product() / self.piece_area() * dice.between(0.6, 1.3)) as usize {
+            let spot = from + dice.point(to - from);
+            if outline(oval.local(spot)) < 1.0 {
+                self.piece(canvas, dice, spot, 1.0 + 0.45 * hollows.at(oval.local(spot)));
+            }
+        }
+    }
+
+    fn piece_area(&self) -> f32 {
+        (self.length + 2.0 * self.half_width) * (2.0 * self.half_width + 1.0)
     }
 
     /// Drops `count` pieces within `spread` of a point. They hide no object's outline.

@@ -89,7 +89,7 @@ fn paste(stage: &mut Stage, cutout: &Cutout, class: usize, position: Vec2, heigh
     if stage.floor.holds(sitting) && stage.dice.chance(if stage.litter.is_some() { 0.5 } else { 0.12 }) {
         stage.bury(under, sitting, Vec2::Y, 0.08 * height);
         if let Some(litter) = stage.litter {
-            litter.scatter(&mut stage.canvas, &mut stage.dice, sitting, vec2(0.45, 0.05) * size, 30);
+            litter.scatter(&mut stage.canvas, &mut stage.dice, sitting, vec2(0.45, 0.05) * size, 12);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Things that are neither eggs nor hens, put where eggs and hens are put.
 
 use clutch_picture::{Bounds, Picture};
-use clutch_sketch::{Dice, Mark, Oval, Throw, Vec2, draw_decoy, ragged_outline, ramp, vec2};
+use clutch_sketch::{Dice, Litter, Mark, Oval, Throw, Vec2, draw_decoy, ragged_outline, ramp, vec2};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
@@ -32,8 +32,17 @@ impl Composer {
         entry.map(|entry| Ok((entry.load()?.picture, oval))).transpose()
     }
 
-    /// Adds drawn look-alikes, and patches of other photos.
+    /// Adds a heap of litter, drawn look-alikes, and patches of other photos.
     pub(super) fn add_decoys(&self, stage: &mut Stage) -> Result<(), Error> {
+        if stage.dice.chance(0.3) {
+            let (dice, frame) = (&mut stage.dice, stage.canvas.corner());
+            let heap = Oval::new(
+                dice.point(frame),
+                vec2(dice.between(1.0, 2.2), 1.0) * dice.scale_between(35.0, 110.0),
+                dice.between(-0.6, 0.6),
+            );
+            Litter::random(dice, stage.egg_width.min(45.0)).heap(&mut stage.canvas, dice, heap);
+        }
         let donor = if stage.dice.chance(0.65) { self.draw_background(&mut stage.dice)? } else { None };
         for _ in 0..stage.dice.random_range(1..=4) {
             let (centre, radius) = (stage.spot_on_floor(), stage.egg_width * stage.dice.scale_between(0.3, 0.9));
