@@ -75,7 +75,13 @@ fn start(flow: Flow, length: u64, period: Duration) -> Pipeline {
         let (picture, oval) =
             (canvas.to_picture(), Oval::new(vec2(60.0 + 85.0 * f32::from(egg), 200.0), vec2(28.0, 21.0), egg.into()));
         Light::daylight().ground_shadow(&mut canvas, oval);
-        Egg::random(dice).draw(&mut canvas, oval, &Light::daylight(), Colour::ONE, Mark::Keep);
+        Egg::random(dice).with_shell(Colour::new(0.9, 0.75, 0.6)).draw(
+            &mut canvas,
+            oval,
+            &Light::daylight(),
+            Colour::ONE,
+            Mark::Keep,
+        );
         picture
     });
     let film = Film { pictures: pictures.collect(), next: 0, length, period };

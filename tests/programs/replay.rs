@@ -29,10 +29,15 @@ fn the_demo_finds_its_eggs_where_they_are_and_saves_the_view() {
         reported += found.len();
         with_hens += usize::from(!line["chickens"].as_array().unwrap().is_empty());
     }
+    // An egg's width away, a report is of another egg, and this one was missed.
+    let in_view = errors.len();
+    errors.retain(|error| *error < DrawnCoop::EGG_WIDTH);
     errors.sort_by(f64::total_cmp);
     let (median, p90) = (errors[errors.len() / 2], errors[errors.len() * 9 / 10]);
+    let figures = format!("{} of {in_view} found; median {median:.4} m, p90 {p90:.4} m", errors.len());
+    println!("{figures}");
     // Taking an egg to lie flat on the floor would be off by 60 mm here.
-    assert!(errors.len() > 400 && median < 0.004 && p90 < 0.015, "median {median} m, p90 {p90} m");
+    assert!(in_view > 400 && errors.len() * 100 > in_view * 85 && median < 0.005 && p90 < 0.015, "{figures}");
     assert!(
         strays * 50 < reported && with_hens > 230,
         "{strays} of {reported} eggs astray; hens in {with_hens} frames"

@@ -52,19 +52,19 @@ fn a_killed_run_resumes_to_the_same_model_on_any_number_of_threads() {
 
 #[test]
 fn a_worse_model_never_replaces_the_best_even_after_a_resume() {
-    // At this rate, each step ruins the bundled weights further.
+    // Once it has warmed up, this rate ruins the bundled weights.
     let desk = desk_with_set("rate = 0.3\npretrained_rate = 1\njudge_every = 2");
     let train = |steps: u32| {
         ends_with(0, &mut desk.clutch(&format!("train set --recipe recipe.toml --out run --steps {steps}")))
     };
-    train(2);
+    train(1);
     let best = Model::read(&desk.path("run/model.onnx")).unwrap();
     let log = train(8).log;
     let scores: Vec<f64> =
         log.lines().filter_map(|line| line.strip_prefix("held out: score ")?[..5].parse().ok()).collect();
     let kept = Model::read(&desk.path("run/model.onnx")).unwrap();
-    assert!(scores.len() == 3 && !log.contains("(best so far)"), "{log}");
-    assert!(kept.graph() == best.graph() && kept.metadata().provenance["step"] == "2");
+    assert!(scores.len() == 4 && !log.contains("(best so far)"), "{log}");
+    assert!(kept.graph() == best.graph() && kept.metadata().provenance["step"] == "1");
 }
 
 #[test]
