@@ -24,20 +24,24 @@ fn the_demo_finds_its_eggs_where_they_are_and_saves_the_view() {
             among.iter().map(|other| (other[0] - x).hypot(other[1] - y)).fold(9.0, f64::min)
         };
         let in_plain_view = truth.iter().filter(|[x, y, _]| (0.25..0.8).contains(x) && y.abs() < 0.5 * x);
-        errors.extend(in_plain_view.map(|&egg| nearest(egg, &found)));
+        // In a clutch, eggs hide each other's middles; only the lone ones show how true the geometry is.
+        let is_lone = |egg: &[f64; 3]| truth.iter().all(|other| other == egg || nearest(*egg, &[*other]) > 0.1);
+        errors.extend(in_plain_view.map(|egg| (nearest(*egg, &found), is_lone(egg))));
         strays += found.iter().filter(|&&egg| nearest(egg, &truth) > 0.1 * egg[0]).count();
         reported += found.len();
         with_hens += usize::from(!line["chickens"].as_array().unwrap().is_empty());
     }
     // An egg's width away, a report is of another egg, and this one was missed.
     let in_view = errors.len();
-    errors.retain(|error| *error < DrawnCoop::EGG_WIDTH);
+    errors.retain(|(error, _)| *error < DrawnCoop::EGG_WIDTH);
+    let seen = errors.len();
+    let mut errors: Vec<f64> = errors.into_iter().filter_map(|(error, is_lone)| is_lone.then_some(error)).collect();
     errors.sort_by(f64::total_cmp);
     let (median, p90) = (errors[errors.len() / 2], errors[errors.len() * 9 / 10]);
-    let figures = format!("{} of {in_view} found; median {median:.4} m, p90 {p90:.4} m", errors.len());
+    let figures = format!("{seen} of {in_view} found; lone ones off by {median:.4} m (median), {p90:.4} m (p90)");
     println!("{figures}");
     // Taking an egg to lie flat on the floor would be off by 60 mm here.
-    assert!(in_view > 400 && errors.len() * 100 > in_view * 85 && median < 0.005 && p90 < 0.015, "{figures}");
+    assert!(in_view > 400 && seen * 100 > in_view * 85 && median < 0.005 && p90 < 0.015, "{figures}");
     assert!(
         strays * 50 < reported && with_hens > 230,
         "{strays} of {reported} eggs astray; hens in {with_hens} frames"

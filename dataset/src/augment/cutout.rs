@@ -116,11 +116,6 @@ impl Cutout {
         self.area > 0.992 * std::f32::consts::PI * long * short && long < 1.55 * short && short > 8.0
     }
 
-    /// Its colours, at the detail that a placement needs.
-    pub(super) fn sampler(&self, placement: Placement) -> impl Fn(Vec2) -> Colour + use<'_> {
-        placement.sampler(&self.colours)
-    }
-
     /// Darkens its silhouette by `depth`, with a soft edge.
     pub(super) fn cast_shadow(&self, canvas: &mut Canvas, placement: Placement, depth: f32) {
         let (blurred, corner) = (self.coverage.fitted(Size::new(40, 40)), self.corner());
@@ -141,7 +136,7 @@ impl Cutout {
         mark: Mark,
         recolour: impl Fn(Colour) -> Colour,
     ) {
-        let (colours, coverage) = (self.sampler(placement), placement.sampler(&self.coverage));
+        let (colours, coverage) = (placement.sampler(&self.colours), placement.sampler(&self.coverage));
         let corner = self.corner();
         canvas.paint(placement.reach(corner), mark, |point| {
             let source = placement.source(point);

@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Composer;
-use super::cutout::{Cutout, Placement, corner};
+use super::cutout::{Placement, corner};
 use super::stage::Stage;
 use crate::Error;
 
@@ -32,7 +32,7 @@ impl Composer {
         entry.map(|entry| Ok((entry.load()?.picture, oval))).transpose()
     }
 
-    /// Adds a heap of litter, balls, drawn look-alikes, and patches of other photos.
+    /// Adds a heap of litter, drawn look-alikes, and patches of other photos.
     pub(super) fn add_decoys(&self, stage: &mut Stage) -> Result<(), Error> {
         if stage.dice.chance(0.3) {
             let (dice, frame) = (&mut stage.dice, stage.canvas.corner());
@@ -42,9 +42,6 @@ impl Composer {
                 dice.between(-0.6, 0.6),
             );
             Litter::random(dice, stage.egg_width.min(45.0)).heap(&mut stage.canvas, dice, heap);
-        }
-        if stage.dice.chance(0.5) {
-            self.cut_out_eggs(&mut stage.dice)?.iter().take(2).for_each(|egg| paste_ball(stage, egg));
         }
         let donor = if stage.dice.chance(0.65) { self.draw_background(&mut stage.dice)? } else { None };
         for _ in 0..stage.dice.random_range(1..=4) {
@@ -57,24 +54,6 @@ impl Composer {
         }
         Ok(())
     }
-}
-
-/// A table-tennis ball, made of a real egg squeezed round: drawn balls alone teach only that they are drawn.
-fn paste_ball(stage: &mut Stage, egg: &Cutout) {
-    let (centre, radius) = (stage.spot_on_floor(), stage.dice.scale_between(12.0, 60.0));
-    let colour = stage.dice.pick(&[[245, 185, 70], [235, 175, 50], [240, 200, 105], [250, 160, 40], [215, 228, 228]]);
-    let gain = colour * stage.dice.between(0.75, 1.0) / (egg.mean_colour + 0.02);
-    let (ball, flatness) = (Oval::new(centre, Vec2::splat(radius), stage.dice.angle()), stage.dice.between(0.0, 0.6));
-    let scale = Vec2::splat(radius / egg.oval.radii.y);
-    let sampler = egg.sampler(Placement { anchor: egg.oval.centre, position: centre, scale, turn: Vec2::X });
-    if stage.dice.chance(0.6) {
-        stage.light.ground_shadow(&mut stage.canvas, ball);
-    }
-    stage.canvas.paint(ball.reach(1.0), Mark::BACKGROUND, |point| {
-        let local = ball.local(point);
-        let shell = sampler(egg.oval.centre + egg.oval.axis.rotate(local * egg.oval.radii * 0.9));
-        Some((shell.lerp(egg.mean_colour, flatness) * gain, ball.coverage(local.length())))
-    });
 }
 
 /// The thing that was mistaken, with its own outline: its surroundings come along and fade out.

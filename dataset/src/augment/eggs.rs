@@ -1,6 +1,6 @@
 //! Eggs laid into a scene: alone and in clutches, drawn and cut out, on the litter and sunk into it.
 
-use clutch_sketch::{Colour, Dice, Egg, Litter, Mark, Oval, Throw, Vec2, luma, vec2};
+use clutch_sketch::{Colour, Egg, Litter, Mark, Oval, Throw, Vec2, luma, vec2};
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
@@ -20,27 +20,23 @@ struct Clutch {
 }
 
 impl Composer {
-    /// A few whole eggs out of one photo, if the set has eggs.
-    pub(super) fn cut_out_eggs(&self, dice: &mut Dice) -> Result<Vec<Cutout>, Error> {
-        let Some((class, urn)) = self.donors.iter().find(|(class, _)| Some(*class) == self.egg) else {
-            return Ok(Vec::new());
-        };
-        let photo = self.draw_photo(urn, dice)?;
-        let mut regions: Vec<_> = photo.regions.iter().filter(|region| region.is_instance_of(*class)).collect();
-        regions.shuffle(dice);
-        let some = regions.iter().take(4).filter(|region| region.mask.area() > 0);
-        Ok(some.map(|region| Cutout::new(&photo.picture, &region.mask)).filter(Cutout::is_whole_egg).collect())
-    }
-
     pub(super) fn add_eggs(&self, stage: &mut Stage) -> Result<(), Error> {
-        let Some(class) = self.egg else { return Ok(()) };
-        let mut cutouts = self.cut_out_eggs(&mut stage.dice)?;
-        cutouts.extend(self.cut_out_eggs(&mut stage.dice)?);
+        let Some((class, urn)) = self.donors.iter().find(|(class, _)| Some(*class) == self.egg) else {
+            return Ok(());
+        };
+        let mut cutouts = Vec::new();
+        for _ in 0..2 {
+            let photo = self.draw_photo(urn, &mut stage.dice)?;
+            let mut regions: Vec<_> = photo.regions.iter().filter(|region| region.is_instance_of(*class)).collect();
+            regions.shuffle(&mut stage.dice);
+            let some = regions.iter().take(4).filter(|region| region.mask.area() > 0);
+            cutouts.extend(some.map(|region| Cutout::new(&photo.picture, &region.mask)).filter(Cutout::is_whole_egg));
+        }
         let dice = &mut stage.dice;
         let shell = dice.chance(0.35).then(|| Egg::random_shell(dice));
         let sinking =
             if dice.chance(if stage.litter.is_some() { 0.6 } else { 0.2 }) { dice.between(0.2, 0.65) } else { 0.0 };
-        let clutch = Clutch { class, cutouts, shell, sinking };
+        let clutch = Clutch { class: *class, cutouts, shell, sinking };
 
         let mut ovals = arrange(stage);
         ovals.sort_by(|a, b| a.centre.y.total_cmp(&b.centre.y));
