@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The tests of the vector code, built for aarch64 and run under qemu.
+# The tests of the vector code, and a recording, from programs built for aarch64 and run under qemu.
 
 : "${tools:?is the folder for downloads}" "${programs:?is the folder of the built programs}"
 arm=aarch64-unknown-linux-gnu
@@ -38,4 +38,27 @@ test_arm() (
       cargo test --release --locked --target $arm --target-dir "${programs%/*}/arm" --tests \
       --package clutch-network --package clutch-picture -- --skip cuda
   done
+)
+
+# Of its dependencies, only those that touch pixels are optimised: that halves the build.
+build_for_arm() (
+  command -v qemu-aarch64 >/dev/null || install_system qemu-user
+  need_arm_compiler
+  BINDGEN_EXTRA_CLANG_ARGS=-I/usr/aarch64-linux-gnu/include cargo build --release --locked --target $arm \
+    --target-dir "${programs%/*}/arm-clutch" --package clutch --config 'profile.release.package."*".opt-level=0'
+)
+
+# What an Arm board records, this machine must reproduce to the last bit.
+test_arm_recording() (
+  build_for_arm
+  build_clutch
+  local folder
+  folder=$(mktemp -d)
+  "$programs/clutch" demo --no-view --record "$folder/walk.mcap"
+  # Another lens, so that Arm decodes, detects, places and tracks all anew. It stores the same JPEG files.
+  qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a76 "${programs%/*}/arm-clutch/$arm/release/clutch" \
+    replay "$folder/walk.mcap" --to 0.6 --config tests/fixtures/config-v1.toml --no-view --record "$folder/arm.mcap" \
+    --listen tcp/127.0.0.1:0
+  "$programs/clutch" replay "$folder/arm.mcap" --verify
+  rm -r "$folder"
 )

@@ -174,6 +174,11 @@ impl Running {
         }
     }
 
+    /// The lines that have come since the last were taken.
+    pub fn lines_so_far(&self) -> Vec<String> {
+        self.lines.try_iter().collect()
+    }
+
     /// Sends a signal, such as `STOP`.
     pub fn signal(&self, name: &str) {
         ends_with(0, Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]));
@@ -217,6 +222,19 @@ pub fn nest(seed: u64, hen: bool) -> (Picture, Vec<u8>) {
         Egg::random(dice).with_shell(shell).draw(&mut canvas, oval, &light, Colour::ONE, Mark::Owner(2));
     }
     (canvas.to_picture(), canvas.owners().iter().map(|&owner| owner as u8).collect())
+}
+
+/// A GStreamer pipeline that films the frames of a [`webcam_robot`], over and over.
+pub const FRAMES: &str =
+    "multifilesrc location=%d.png loop=true caps=image/png,framerate=20/1 ! pngdec ! identity sleep-time=50000";
+
+/// A desk with three frames of a nest, `0.png` to `2.png`, each with other straw; and `robot.toml`, which films them.
+pub fn webcam_robot() -> Desk {
+    let desk = Desk::default();
+    (0..3).for_each(|number| desk.write(format!("{number}.png"), nest(1 + number, false).0.to_png()));
+    let camera = "[camera]\nfield_of_view_deg = 70\n[mount]\nheight_m = 0.2\npitch_deg = 15";
+    desk.write("robot.toml", format!("{camera}\n[capture]\ngstreamer = '{FRAMES}'"));
+    desk
 }
 
 /// The line holds the three eggs of a nest that was scaled by `scale`, and no others.

@@ -1,7 +1,7 @@
-//! A zenoh session that is closed to the network.
+//! A zenoh session that is closed to the network, unless it is given a gate.
 
 use std::marker::PhantomData;
-use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +9,13 @@ use serde_json::json;
 use zenoh::Wait;
 use zenoh::qos::CongestionControl;
 
-use crate::topic::{MAX_MESSAGE_BYTES, Topic, decode, encode};
+use crate::wire::{decode, encode};
+use crate::{Certificates, Endpoint, TlsEndpoint, Topic};
+
+/// Several times the largest message of ours. Nothing longer is decoded.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// Nothing longer is even put together from its packets, so zenoh drops it before it can be counted.
+const MAX_RECEIVED_BYTES: usize = 16 << 20;
 
 /// A failure of the bus.
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +25,19 @@ pub enum BusError {
     #[error("{0:?} is not an endpoint; write one like tcp/127.0.0.1:7447")]
     BadEndpoint(String),
     /// An endpoint would reach beyond this machine.
-    #[error("{0:?} is not on loopback, and anyone who could reach it could steer the robot; use tcp/127.0.0.1:PORT")]
+    #[error(
+        "{0:?} is not on loopback, and anyone who could reach it could steer the robot; use tcp/127.0.0.1:PORT, or see `clutch certify --help`"
+    )]
     NotLoopback(String),
+    /// An endpoint on a network is misspelt.
+    #[error("{0:?} is not an endpoint under TLS; write one like tls/robot.local:7450")]
+    BadTlsEndpoint(String),
+    /// Certificates cannot be made, written or read.
+    #[error("{0}")]
+    Certificates(String),
+    /// The gate's port is taken, or its address is not this machine's.
+    #[error("cannot listen on {0} ({1}); check the address, and that no other program has the port")]
+    CannotOpen(TlsEndpoint, std::io::Error),
     /// The port is taken.
     #[error("cannot listen on {0} ({1}); stop the program that has the port, or choose another with --listen")]
     CannotListen(Endpoint, std::io::Error),
@@ -29,89 +46,137 @@ pub enum BusError {
     Zenoh(#[from] zenoh::Error),
 }
 
-/// A TCP address on loopback, written as zenoh writes it: `tcp/127.0.0.1:7447`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Endpoint(SocketAddr);
-
-impl Default for Endpoint {
-    /// Where the controller listens unless told otherwise.
-    fn default() -> Self {
-        Self(([127, 0, 0, 1], 7447).into())
-    }
+/// A way between the robot and a network, under mutual TLS.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// The robot's side.
+    Listen(TlsEndpoint, Certificates),
+    /// A desktop's side.
+    Connect(TlsEndpoint, Certificates),
 }
 
-impl std::str::FromStr for Endpoint {
-    type Err = BusError;
-
-    fn from_str(text: &str) -> Result<Self, BusError> {
-        let address = text.trim().trim_start_matches("tcp/").replace("localhost:", "127.0.0.1:");
-        match address.parse::<SocketAddr>() {
-            Ok(address) if address.ip().is_loopback() => Ok(Self(address)),
-            Ok(_) => Err(BusError::NotLoopback(text.into())),
-            Err(_) => Err(BusError::BadEndpoint(text.into())),
-        }
-    }
-}
-
-impl std::fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "tcp/{}", self.0)
-    }
+/// How many messages arrived and were not passed on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Dropped {
+    /// They were not of their key's type.
+    pub malformed: u64,
+    /// They were over 1 MiB.
+    pub oversized: u64,
 }
 
 /// One process's connection to the others.
 #[derive(Debug)]
 pub struct Bus {
     session: zenoh::Session,
+    dropped: Arc<Mutex<Dropped>>,
 }
 
 impl Bus {
     /// Listens on one endpoint, connects to another, or both. It does not wait for the other side,
     /// and connects again whenever that comes back.
     pub fn open(listen: Option<Endpoint>, connect: Option<Endpoint>) -> Result<Self, BusError> {
+        Self::with_gate(listen, connect, None)
+    }
+
+    /// The same, and through a gate if one is given.
+    pub fn with_gate(
+        listen: Option<Endpoint>,
+        connect: Option<Endpoint>,
+        gate: Option<&Gate>,
+    ) -> Result<Self, BusError> {
         if let Some(endpoint) = listen {
             // zenoh's own error for this buries the cause among its source paths.
             std::net::TcpListener::bind(endpoint.0).map_err(|cause| BusError::CannotListen(endpoint, cause))?;
         }
-        let endpoints = |endpoint: Option<Endpoint>| Vec::from_iter(endpoint.map(|endpoint| endpoint.to_string()));
+        let [mut listen, mut connect] = [listen, connect].map(|plain| Vec::from_iter(plain.map(|at| at.to_string())));
+        let mut link = json!({ "rx": { "max_message_size": MAX_RECEIVED_BYTES } });
+        match gate {
+            Some(Gate::Listen(endpoint, certificates)) => {
+                std::net::TcpListener::bind(&endpoint.0)
+                    .map_err(|cause| BusError::CannotOpen(endpoint.clone(), cause))?;
+                listen.push(endpoint.to_string());
+                link["tls"] = certificates.settings();
+            }
+            Some(Gate::Connect(endpoint, certificates)) => {
+                connect.push(endpoint.to_string());
+                link["tls"] = certificates.settings();
+            }
+            None => {}
+        }
         let config = json!({
             // Only routers pass on what others send, and only they do not wait for a connection to start.
             "mode": "router",
-            "listen": { "endpoints": endpoints(listen) },
+            "listen": { "endpoints": listen },
             "connect": {
-                "endpoints": endpoints(connect),
+                "endpoints": connect,
                 "timeout_ms": -1,
                 "exit_on_failure": false,
                 "retry": { "period_init_ms": 100, "period_max_ms": 500, "period_increase_factor": 2 },
             },
             "scouting": { "multicast": { "enabled": false }, "gossip": { "enabled": false } },
-            "transport": { "link": { "rx": { "max_message_size": 2 * MAX_MESSAGE_BYTES } } },
+            "transport": { "link": link },
         });
-        Ok(Self { session: zenoh::open(zenoh::Config::from_json5(&config.to_string())?).wait()? })
+        let session = zenoh::Config::from_json5(&config.to_string()).and_then(|config| zenoh::open(config).wait());
+        let session = session.map_err(|cause| match gate {
+            // zenoh would quote its settings, with the private key.
+            Some(_) => BusError::Certificates("TLS does not start; make new certificates with `clutch certify`".into()),
+            None => cause.into(),
+        })?;
+        Ok(Self { session, dropped: Arc::default() })
+    }
+
+    /// Whether it has reached another process, or been reached by one.
+    pub fn is_connected(&self) -> bool {
+        self.session.info().routers_zid().wait().any(|other| other != self.session.zid())
+    }
+
+    /// What its subscribers have dropped so far.
+    pub fn dropped(&self) -> Dropped {
+        *self.dropped.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A sender for a topic.
     pub fn publisher<M: Serialize>(&self, topic: &Topic<M>) -> Result<Publisher<M>, BusError> {
-        let builder = self.session.declare_publisher(topic.key).congestion_control(CongestionControl::Drop);
+        let builder = self.session.declare_publisher(topic.key()).congestion_control(CongestionControl::Drop);
         Ok(Publisher { inner: builder.express(true).wait()?, message: PhantomData })
     }
 
+    /// A sender for large messages that can wait. They never queue ahead of the others.
+    pub fn bulk_publisher<M: Serialize>(&self, topic: &Topic<M>) -> Result<Publisher<M>, BusError> {
+        let builder = self.session.declare_publisher(topic.key()).congestion_control(CongestionControl::Drop);
+        Ok(Publisher { inner: builder.priority(zenoh::qos::Priority::Background).wait()?, message: PhantomData })
+    }
+
     /// Calls `receive` with each message of a topic, on one of zenoh's threads, so it must be quick.
-    /// A message that cannot be decoded is dropped, with a warning the first time.
+    /// A message that is too long or cannot be decoded is dropped and counted.
     pub fn subscribe<M: DeserializeOwned>(
         &self,
         topic: &Topic<M>,
         receive: impl Fn(M) + Send + Sync + 'static,
     ) -> Result<Subscriber, BusError> {
-        let (key, warning) = (topic.key, std::sync::Once::new());
-        let callback = move |sample: zenoh::sample::Sample| match decode(&sample.payload().to_bytes()) {
-            Ok(message) => receive(message),
-            Err(cause) => {
-                warning.call_once(|| tracing::warn!("dropping messages on {key} that are not of its type ({cause})"))
-            }
+        let (key, dropped) = (topic.key(), self.dropped.clone());
+        let callback = move |sample: zenoh::sample::Sample| {
+            admit(key, sample.payload(), &dropped).into_iter().for_each(&receive);
         };
         Ok(Subscriber { _inner: self.session.declare_subscriber(key).callback(callback).wait()? })
     }
+}
+
+/// The message in a payload. Drops are logged at the first, the tenth, the hundredth and so on.
+fn admit<M: DeserializeOwned>(key: &str, payload: &zenoh::bytes::ZBytes, dropped: &Mutex<Dropped>) -> Option<M> {
+    let malformed = match (payload.len() <= MAX_MESSAGE_BYTES).then(|| decode(&payload.to_bytes())) {
+        Some(Ok(message)) => return Some(message),
+        refused => refused.is_some(),
+    };
+    let counts = &mut *dropped.lock().unwrap_or_else(PoisonError::into_inner);
+    let (count, fault) =
+        if malformed { (&mut counts.malformed, "not of its type") } else { (&mut counts.oversized, "over 1 MiB") };
+    *count += 1;
+    if 10u64.pow(count.ilog10()) == *count {
+        tracing::warn!("dropped a message on {key} that is {fault} ({count} so far); check what publishes there");
+    }
+    None
 }
 
 /// Sends messages of one topic.
@@ -177,17 +242,5 @@ mod tests {
             }
         }
         assert!((1..1000).contains(&before), "{before}");
-    }
-
-    #[test]
-    fn only_loopback_is_an_endpoint() {
-        for text in ["tcp/127.0.0.1:7447", "tcp/localhost:7447", "127.0.0.1:7447"] {
-            assert_eq!(text.parse::<Endpoint>().unwrap(), Endpoint::default());
-        }
-        assert_eq!("tcp/[::1]:9".parse::<Endpoint>().unwrap().to_string(), "tcp/[::1]:9");
-        assert!(matches!("tcp/0.0.0.0:7447".parse::<Endpoint>(), Err(BusError::NotLoopback(_))));
-        for text in ["udp/127.0.0.1:7447", "tcp/127.0.0.1", "tcp/127.0.0.1:1\",\"x", ""] {
-            assert!(matches!(text.parse::<Endpoint>(), Err(BusError::BadEndpoint(_))), "{text}");
-        }
     }
 }

@@ -1,76 +1,52 @@
-//! The keys, each with the type of its messages, and those messages as bytes.
+//! The keys, each with the type of its messages.
 
 use std::marker::PhantomData;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::messages::{Sightings, Twist, Visibility};
+use crate::messages::{OccupancyGrid, Odometry, Sightings, Snapshot, Tracks, Twist, Visibility};
 
 /// The eggs of each frame.
-pub const EGGS: Topic<Sightings> = Topic::new("clutch/eggs");
+pub const EGGS: Topic<Sightings> = Topic::new("clutch/eggs", "clutch_msgs/msg/Sightings");
 /// The hens of each frame. They are sent just before its eggs.
-pub const HENS: Topic<Sightings> = Topic::new("clutch/hens");
+pub const HENS: Topic<Sightings> = Topic::new("clutch/hens", "clutch_msgs/msg/Sightings");
 /// Whether each frame showed anything.
-pub const SIGHT: Topic<Visibility> = Topic::new("clutch/sight");
+pub const SIGHT: Topic<Visibility> = Topic::new("clutch/sight", "clutch_msgs/msg/Visibility");
+/// The eggs and hens that are being followed.
+pub const TRACKS: Topic<Tracks> = Topic::new("clutch/tracks", "clutch_msgs/msg/Tracks");
+/// The floor that each frame showed clear.
+pub const FLOOR: Topic<OccupancyGrid> = Topic::new("clutch/floor", "nav_msgs/msg/OccupancyGrid");
+/// Each frame with its picture and all its results.
+pub const SNAPSHOT: Topic<Snapshot> = Topic::new("clutch/snapshot", "clutch_msgs/msg/Snapshot");
+/// The body's pose.
+pub const ODOMETRY: Topic<Odometry> = Topic::new("clutch/odom", "nav_msgs/msg/Odometry");
 /// The velocity that the controller asks of the body.
-pub const CMD_VEL: Topic<Twist> = Topic::new("clutch/cmd_vel");
-
-/// Several times the largest message of ours. Nothing longer is decoded.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 1 << 20;
+pub const CMD_VEL: Topic<Twist> = Topic::new("clutch/cmd_vel", "geometry_msgs/msg/Twist");
 
 /// A zenoh key that carries messages of type `M`.
 #[derive(Debug)]
 pub struct Topic<M> {
-    pub(crate) key: &'static str,
+    key: &'static str,
+    type_name: &'static str,
     message: PhantomData<fn() -> M>,
 }
 
 impl<M> Topic<M> {
-    const fn new(key: &'static str) -> Self {
-        Self { key, message: PhantomData }
-    }
-}
-
-pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
-    cdr::serialize::<_, _, cdr::CdrLe>(message, cdr::Infinite).expect("CDR holds all of our messages")
-}
-
-pub(crate) fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M, cdr::Error> {
-    cdr::deserialize_from(bytes, cdr::Bounded(bytes.len().min(MAX_MESSAGE_BYTES) as u64))
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::{Rng, SeedableRng};
-
-    use super::*;
-    use crate::messages::{Sighting, Vector3};
-
-    #[test]
-    fn a_twist_is_the_ros_header_and_six_doubles() {
-        let twist = Twist {
-            linear: Vector3 { x: 0.5, ..Vector3::default() },
-            angular: Vector3 { z: -2.0, ..Vector3::default() },
-        };
-        let doubles = [0.5f64, 0.0, 0.0, 0.0, 0.0, -2.0].map(f64::to_le_bytes);
-        assert_eq!(encode(&twist), [&[0, 1, 0, 0], doubles.as_flattened()].concat());
+    /// A key, with the name that ROS 2 has for `M`.
+    pub const fn new(key: &'static str, type_name: &'static str) -> Self {
+        Self { key, type_name, message: PhantomData }
     }
 
-    #[test]
-    fn damaged_bytes_are_decoded_or_refused() {
-        let mut message = Sightings { sightings: vec![Sighting::new([1.0; 4], 0.5, None); 3], ..Sightings::default() };
-        message.header.frame_id = "ground".into();
-        let bytes = encode(&message);
-        assert_eq!(decode::<Sightings>(&bytes).unwrap(), message);
-        for length in 0..bytes.len() {
-            assert!(decode::<Sightings>(&bytes[..length]).is_err());
-        }
-        let mut dice = rand_pcg::Pcg64Mcg::seed_from_u64(1);
-        for _ in 0..20_000 {
-            let mut damaged = bytes.clone();
-            damaged[dice.random_range(0..bytes.len())] = [0, 255, dice.random()][dice.random_range(0..3)];
-            assert!(decode::<Sightings>(&damaged).map_or(0, |message| message.sightings.len()) <= 3);
-        }
+    /// Such as `clutch/eggs`.
+    pub const fn key(&self) -> &'static str {
+        self.key
+    }
+
+    /// Such as `clutch_msgs/msg/Sightings`.
+    pub const fn type_name(&self) -> &'static str {
+        self.type_name
+    }
+
+    /// The type's definition and those of all that it holds, as a recording embeds them.
+    pub fn definition(&self) -> String {
+        crate::definitions::with_dependencies(self.type_name)
     }
 }

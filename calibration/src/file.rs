@@ -166,7 +166,7 @@ fn numbers_in(file: &Yaml) -> Result<([f64; 4], Vec<f64>), String> {
 /// A lens as the file that ROS's camera drivers load.
 pub fn to_ros_yaml(lens: &Intrinsics) -> String {
     let ([width, height], [fx, fy], distortion) = (lens.resolution(), lens.focal(), lens.distortion());
-    let [cx, cy] = [lens.centre().x - 0.5, lens.centre().y - 0.5];
+    let [cx, cy] = lens.opencv_centre();
     let matrix = |name: &str, rows: usize, values: &[f64]| {
         let data: Vec<String> = values.iter().map(|value| format!("{value:.9}")).collect();
         format!("{name}:\n  rows: {rows}\n  cols: {}\n  data: [{}]\n", values.len() / rows, data.join(", "))

@@ -3,11 +3,21 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clutch_bus::messages::Twist;
-use clutch_bus::{Bus, BusError, CMD_VEL, Clock, EGGS, HENS, Publisher, Subscriber};
+use clutch_bus::messages::{Place, Sighting, Sightings, Tracks, Twist};
+use clutch_bus::{Bus, BusError, CMD_VEL, Clock, EGGS, HENS, Publisher, Subscriber, TRACKS};
 
-use crate::outlook::Latest;
+use crate::outlook::{Latest, News};
 use crate::{Decision, Intent, Steering};
+
+/// Without odometry, a track that has not been seen for longer is not where it says; in seconds.
+const MOST_UNSEEN_ADRIFT: f32 = 0.3;
+
+#[derive(Default)]
+struct Outlook {
+    eggs: Latest<Sightings>,
+    hens: Latest<Sightings>,
+    tracks: Latest<Tracks>,
+}
 
 /// What one tick saw and did.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,10 +39,9 @@ pub struct Tick {
 pub struct Controller {
     steering: Steering,
     clock: Arc<dyn Clock>,
-    /// The eggs, and the hens.
-    latest: Arc<Mutex<[Latest; 2]>>,
+    outlook: Arc<Mutex<Outlook>>,
     velocity: Publisher<Twist>,
-    _subscribers: [Subscriber; 2],
+    _subscribers: [Subscriber; 3],
 }
 
 impl Controller {
@@ -41,29 +50,39 @@ impl Controller {
 
     /// Joins the bus.
     pub fn new(bus: &Bus, steering: Steering, clock: Arc<dyn Clock>) -> Result<Self, BusError> {
-        let latest = Arc::<Mutex<[Latest; 2]>>::default();
-        let follow = |topic, slot: usize| {
-            let (latest, clock) = (latest.clone(), clock.clone());
-            bus.subscribe(topic, move |message| {
-                latest.lock().unwrap_or_else(PoisonError::into_inner)[slot].receive(message, clock.now())
-            })
-        };
-        // Perception may start as soon as its eggs are heard, so the hens come first.
-        let subscribers = [follow(&HENS, 1)?, follow(&EGGS, 0)?];
-        Ok(Self { steering, clock, latest, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
+        let outlook = Arc::<Mutex<Outlook>>::default();
+        fn filing<M: News>(
+            (outlook, clock): (Arc<Mutex<Outlook>>, Arc<dyn Clock>),
+            slot: fn(&mut Outlook) -> &mut Latest<M>,
+        ) -> impl Fn(M) + Send + Sync {
+            move |message| {
+                slot(&mut outlook.lock().unwrap_or_else(PoisonError::into_inner)).receive(message, clock.now())
+            }
+        }
+        let shared = || (outlook.clone(), clock.clone());
+        // Perception may start as soon as its eggs are heard, so they come last.
+        let subscribers = [
+            bus.subscribe(&TRACKS, filing(shared(), |outlook| &mut outlook.tracks))?,
+            bus.subscribe(&HENS, filing(shared(), |outlook| &mut outlook.hens))?,
+            bus.subscribe(&EGGS, filing(shared(), |outlook| &mut outlook.eggs))?,
+        ];
+        Ok(Self { steering, clock, outlook, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
     }
 
     /// Decides and publishes. It takes fresh news of both eggs and hens to move: no word of hens is not "no hens".
     pub fn tick(&self) -> Result<Tick, BusError> {
         let tick = {
-            let ([eggs, hens], now) = (&*self.latest.lock().unwrap_or_else(PoisonError::into_inner), self.clock.now());
+            let (Outlook { eggs, hens, tracks }, now) =
+                (&*self.outlook.lock().unwrap_or_else(PoisonError::into_inner), self.clock.now());
             match eggs.fresh(now).zip(hens.fresh(now)) {
                 Some((eggs, hens)) => Tick {
                     sequence: Some(eggs.sequence),
                     eggs: eggs.sightings.len(),
                     hens: hens.sightings.len(),
                     late: false,
-                    decision: self.steering.decide(&eggs.sightings, &hens.sightings),
+                    decision: self
+                        .steering
+                        .decide(tracks.fresh(now).map(targets).as_ref().unwrap_or(&eggs.sightings), &hens.sightings),
                 },
                 None => Tick {
                     sequence: None,
@@ -77,6 +96,13 @@ impl Controller {
         self.velocity.send(&tick.decision.twist)?;
         Ok(tick)
     }
+}
+
+/// Where perception tracks, only confirmed eggs are steered for: one frame's false egg is none.
+fn targets(tracks: &Tracks) -> Vec<Sighting> {
+    let eggs = tracks.eggs.iter().filter(|egg| egg.confirmed && (tracks.posed || egg.unseen <= MOST_UNSEEN_ADRIFT));
+    let places = eggs.map(|egg| Place { position: egg.position.into(), radius: f64::from(egg.width) / 2.0 });
+    places.map(|place| Sighting::new([0.0; 4], 1.0, Some(place))).collect()
 }
 
 impl Drop for Controller {

@@ -3,28 +3,46 @@
 use std::time::Duration;
 
 use clutch_bus::Time;
-use clutch_bus::messages::Sightings;
+use clutch_bus::messages::{Sightings, Stamp, Tracks};
 
 /// Without news for this long, the robot is blind. With a tick to notice, it stops well within 250 ms.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(180);
 /// A frame that took longer than this from capture to sending shows the past.
 const MAX_DELAY_SECONDS: f32 = 0.5;
 
+/// A message about one frame.
+pub(crate) trait News {
+    /// The frame's number and stamp, and its seconds from capture to sending.
+    fn frame(&self) -> ((u64, Stamp), f32);
+}
+
+impl News for Sightings {
+    fn frame(&self) -> ((u64, Stamp), f32) {
+        ((self.sequence, self.header.stamp), self.delay)
+    }
+}
+
+impl News for Tracks {
+    fn frame(&self) -> ((u64, Stamp), f32) {
+        ((self.sequence, self.header.stamp), self.delay)
+    }
+}
+
 /// The newest message of one topic.
 #[derive(Debug, Default)]
-pub(crate) struct Latest {
+pub(crate) struct Latest<M> {
     /// With the time that it arrived.
-    accepted: Option<(Time, Sightings)>,
+    accepted: Option<(Time, M)>,
     late: bool,
 }
 
-impl Latest {
+impl<M: News> Latest<M> {
     /// Takes a message that arrived at `now`, by our own clock: the sender's stamps may be on another.
     /// The same frame sent again is no news, so a stuck sender cannot keep the robot walking.
-    pub(crate) fn receive(&mut self, message: Sightings, now: Time) {
-        let frame = |message: &Sightings| (message.sequence, message.header.stamp);
-        let repeated = self.accepted.as_ref().is_some_and(|(_, last)| frame(last) == frame(&message));
-        self.late = !(0.0..=MAX_DELAY_SECONDS).contains(&message.delay);
+    pub(crate) fn receive(&mut self, message: M, now: Time) {
+        let (frame, delay) = message.frame();
+        let repeated = self.accepted.as_ref().is_some_and(|(_, last)| last.frame().0 == frame);
+        self.late = !(0.0..=MAX_DELAY_SECONDS).contains(&delay);
         if !repeated && !self.late {
             self.accepted = Some((now, message));
         }
@@ -35,7 +53,7 @@ impl Latest {
         self.late
     }
 
-    pub(crate) fn fresh(&self, now: Time) -> Option<&Sightings> {
+    pub(crate) fn fresh(&self, now: Time) -> Option<&M> {
         self.accepted.as_ref().filter(|(arrived, _)| now.since(*arrived) <= PATIENCE).map(|(_, message)| message)
     }
 }

@@ -5,18 +5,23 @@
 
 mod commands;
 mod config;
+mod connection;
 mod engine;
+mod journal;
 mod log;
 mod options;
 mod output;
 mod printer;
 mod report;
 mod results;
+mod viewing;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{bench, calibrate, control, dataset, detect, eval, model, perceive, replay, train};
+use commands::{
+    bench, calibrate, certify, control, dataset, detect, echo, eval, model, perceive, record, replay, train, view,
+};
 use options::Options;
 
 /// Finds eggs and hens, locates the eggs, and steers a robot to them.
@@ -32,10 +37,10 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Watch eggs and hens being found in a drawn coop
-    Demo(replay::Playback),
+    Demo(replay::PlayFlags),
     /// Find eggs and hens in photos and videos
     Detect(detect::Arguments),
-    /// Take photos or a video through the robot's pipeline, and publish the results on zenoh
+    /// Take a recording, a video or photos through the robot's pipeline, and publish the results on zenoh
     Replay(replay::Arguments),
     /// The robot: a live camera, perception and the controller
     Run(perceive::Arguments),
@@ -43,6 +48,14 @@ enum Command {
     Perceive(perceive::Arguments),
     /// Steer for the nearest egg that perception publishes
     Control(control::Arguments),
+    /// Watch a running robot in rerun
+    View(view::Arguments),
+    /// Print a running robot's messages
+    Echo(echo::Arguments),
+    /// Record a running robot, to replay it exactly
+    Record(record::Arguments),
+    /// Make the certificates that open a robot to a network
+    Certify(certify::Arguments),
     /// Measure the camera with a printed chessboard
     #[command(subcommand)]
     Calibrate(calibrate::Command),
@@ -80,6 +93,10 @@ fn main() -> ExitCode {
         Command::Perceive(arguments) => perceive::perceive(&options, &arguments),
         Command::Calibrate(command) => calibrate::run(&options, &command),
         Command::Control(arguments) => control::run(&options, &arguments),
+        Command::View(arguments) => view::run(&options, &arguments),
+        Command::Echo(arguments) => echo::run(&options, &arguments),
+        Command::Record(arguments) => record::run(&options, &arguments),
+        Command::Certify(arguments) => certify::run(&arguments),
         Command::Train(arguments) => train::run(&options, &arguments),
         Command::Eval(arguments) => eval::run(&options, &arguments),
         Command::Dataset(command) => dataset::run(&command),

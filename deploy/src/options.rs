@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::Result;
 use clutch_network::{AnyModel, Detector, Model};
@@ -51,6 +52,10 @@ impl Options {
 /// A number within a range.
 pub fn parse_within<T: FromStr + PartialOrd>(text: &str, range: RangeInclusive<T>) -> Option<T> {
     text.parse().ok().filter(|number| range.contains(number))
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    parse_within(text, 0.0..=1e9).map(Duration::from_secs_f64).ok_or("expected a number of seconds")
 }
 
 /// Two numbers within a range, written as `9x6`.

@@ -8,6 +8,10 @@ use nalgebra::{Matrix3, Vector3};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ground {}
 
+/// A frame that stays put: on the floor, z up. Odometry starts in it, and drifts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum World {}
+
 /// The camera's frame: from its lens, x right, y down, z forward.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Optical {}
@@ -73,6 +77,12 @@ impl<To, From> Pose<To, From> {
         Self { rotation, translation: origin.vector(), frames: PhantomData }
     }
 
+    /// A frame whose origin is at `x` and `y` on the floor of `To`, turned left by `heading` radians.
+    pub fn on_floor(x: f64, y: f64, heading: f64) -> Self {
+        let (sin, cos) = libm::sincos(heading);
+        Self::new(Matrix3::new(cos, -sin, 0.0, sin, cos, 0.0, 0.0, 0.0, 1.0), Point::new(x, y, 0.0))
+    }
+
     /// The motion back.
     pub fn inverse(&self) -> Pose<From, To> {
         let rotation = self.rotation.transpose();
@@ -95,5 +105,13 @@ impl<To, From> std::ops::Mul<Point<From>> for Pose<To, From> {
 
     fn mul(self, point: Point<From>) -> Point<To> {
         Point::of(self.rotation * point.vector() + self.translation)
+    }
+}
+
+impl<To, Via, From> std::ops::Mul<Pose<Via, From>> for Pose<To, Via> {
+    type Output = Pose<To, From>;
+
+    fn mul(self, first: Pose<Via, From>) -> Pose<To, From> {
+        Pose::new(self.rotation * first.rotation, self * first.origin())
     }
 }

@@ -58,6 +58,11 @@ impl Intrinsics {
         self.centre
     }
 
+    /// The same as OpenCV and ROS give it, for which the first pixel's centre is at (0, 0).
+    pub fn opencv_centre(&self) -> [f64; 2] {
+        [self.centre.x - 0.5, self.centre.y - 0.5]
+    }
+
     /// How it bends rays.
     pub fn distortion(&self) -> Distortion {
         self.distortion

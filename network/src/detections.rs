@@ -14,6 +14,8 @@ pub struct Instance {
     pub score: f32,
     /// Its box in the source picture.
     pub bounds: Bounds,
+    /// What its cells hold in [`Detections::tags`].
+    pub(crate) tag: u16,
 }
 
 /// The instances in one picture, and the maps from which their masks are drawn.
@@ -25,12 +27,14 @@ pub struct Detections {
     pub(crate) logits: Tensor,
     /// For each cell of `logits`, the class of its instance plus one, or 0.
     pub(crate) marks: Vec<u8>,
+    /// For each cell, the tag of its instance, or 0.
+    pub(crate) tags: Vec<u16>,
 }
 
 impl Default for Detections {
     fn default() -> Self {
         let instances = Vec::with_capacity(Self::MAX_INSTANCES);
-        Self { size: Size::default(), instances, logits: Tensor::default(), marks: Vec::new() }
+        Self { size: Size::default(), instances, logits: Tensor::default(), marks: Vec::new(), tags: Vec::new() }
     }
 }
 
@@ -48,12 +52,20 @@ impl Detections {
         &self.instances
     }
 
+    /// Whether a point of the source picture lies within it, and on no instance.
+    pub fn is_background(&self, [x, y]: [f32; 2]) -> bool {
+        let (grid, [across, down]) = (self.logits.size(), [x / self.size.width as f32, y / self.size.height as f32]);
+        let cell = || (down * grid.height as f32) as usize * grid.width + (across * grid.width as f32) as usize;
+        (0.0..1.0).contains(&across) && (0.0..1.0).contains(&down) && self.marks.get(cell()) == Some(&0)
+    }
+
     /// Becomes a copy of `other`, allocating only if it has never been as large.
     pub fn copy_from(&mut self, other: &Self) {
         self.size = other.size;
         self.instances.clone_from(&other.instances);
         self.logits.copy_from(&other.logits);
         self.marks.clone_from(&other.marks);
+        self.tags.clone_from(&other.tags);
     }
 
     /// For each pixel of the source picture scaled to `size`: the class of its instance plus one, or 0.

@@ -7,7 +7,7 @@
 
 use clutch_picture::{Bounds, Size};
 
-use crate::detections::logit_of;
+use crate::outline::reach;
 use crate::{Class, Detections, Instance, Tensor};
 
 /// What one step of the network's output is worth.
@@ -61,12 +61,14 @@ impl Splitter {
 
     /// Fills in the instances of `found`, whose size, logits and marks are set, and unmarks what belongs to none.
     pub(crate) fn split(&mut self, found: &mut Detections) {
-        let Detections { size, instances, logits, marks } = found;
+        let Detections { size, instances, logits, marks, tags } = found;
         let grid = logits.size();
         self.flood(logits, marks);
         self.measure(logits, marks);
 
         instances.clear();
+        tags.clear();
+        tags.resize(marks.len(), 0);
         let [x_scale, y_scale] = [size.width as f32 / grid.width as f32, size.height as f32 / grid.height as f32];
         for &peak in self.order.iter().filter(|&&cell| self.uphill[cell as usize] == cell) {
             let (class, hill) = (usize::from(marks[peak as usize]) - 1, self.hills[peak as usize]);
@@ -77,10 +79,12 @@ impl Splitter {
             }
             let [left, top, right, bottom] = hill.edges;
             let bounds = Bounds::from_edges(left * x_scale, top * y_scale, right * x_scale, bottom * y_scale);
-            instances.push(Instance { class, score, bounds });
+            tags[peak as usize] = instances.len() as u16 + 1;
+            instances.push(Instance { class, score, bounds, tag: tags[peak as usize] });
         }
         for &cell in &self.order {
-            marks[cell as usize] = marks[self.uphill[cell as usize] as usize];
+            let (cell, peak) = (cell as usize, self.uphill[cell as usize] as usize);
+            (marks[cell], tags[cell]) = (marks[peak], tags[peak]);
         }
         instances.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.bounds.x.total_cmp(&b.bounds.x)));
     }
@@ -150,13 +154,7 @@ impl Splitter {
             hill.probability_sum += self.exponential(class_logits[usize::from(marks[cell]) - 1]) / (1.0 + total);
             hill.cells += 1;
 
-            // How far the object reaches towards each neighbour: to where the neighbour's class takes over.
-            let [left, up, right, down] = neighbours(cell, grid).map(|next| {
-                next.filter(|&next| marks[next] != marks[cell]).map_or(0.5, |next| {
-                    let lead = |at: usize| logit_of(logits, at, marks[cell]) - logit_of(logits, at, marks[next]);
-                    lead(cell) / (lead(cell) - lead(next)).max(1.0)
-                })
-            });
+            let [left, up, right, down] = neighbours(cell, grid).map(|next| reach(logits, marks, cell, next));
             let (x, y) = ((cell % grid.width) as f32 + 0.5, (cell / grid.width) as f32 + 0.5);
             let [x0, y0, x1, y1] = hill.edges;
             hill.edges = [x0.min(x - left), y0.min(y - up), x1.max(x + right), y1.max(y + down)];
@@ -207,6 +205,20 @@ mod tests {
         assert_eq!(found.instances().len(), 3);
         let small = Bounds::from([66.0, 44.0, 32.0, 32.0]);
         assert!(found.instances().iter().any(|egg| egg.bounds.iou(small) > 0.8));
+    }
+
+    #[test]
+    fn an_outline_is_finer_than_a_cell_and_says_what_lies_beyond() {
+        use crate::Beyond;
+
+        let found = split(&[[50.3, 60.0, 20.0, 1.0], [82.0, 60.0, 16.0, 1.0], [150.0, 20.0, 18.0, 1.0]]);
+        let at = |x: f32| found.instances().iter().find(|egg| (egg.bounds.centre()[0] - x).abs() < 9.0).unwrap();
+        let count = |x: f32, kind| found.outline(at(x)).filter(|&(_, beyond)| beyond == kind).count();
+        for ([x, y], _) in found.outline(at(50.0)).filter(|&(_, beyond)| beyond == Beyond::Background) {
+            assert!(((x - 50.3).hypot(y - 60.0) - 20.0).abs() < 0.5, "{x} {y}");
+        }
+        assert!(count(50.0, Beyond::Background) > 30 && count(50.0, Beyond::Instance) > 2);
+        assert!(count(50.0, Beyond::Border) == 0 && count(150.0, Beyond::Border) > 5);
     }
 
     #[test]

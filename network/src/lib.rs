@@ -20,6 +20,7 @@ mod instances;
 mod look;
 mod model;
 mod onnx;
+mod outline;
 mod plan;
 mod tensor;
 
@@ -31,4 +32,5 @@ pub use imported::{AnyModel, Fit, Hints, Imported, Scores};
 pub use input::INPUT_SCALE;
 pub use instances::LOGIT_SCALE;
 pub use model::{Class, Metadata, Model, ModelError, Normalisation};
+pub use outline::Beyond;
 pub use tensor::Tensor;

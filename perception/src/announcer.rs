@@ -1,7 +1,9 @@
 //! Telling the controller, and whoever else listens, what a frame showed.
 
-use clutch_bus::messages::{Header, Sight, Sighting, Sightings, Visibility};
-use clutch_bus::{Bus, BusError, EGGS, HENS, Publisher, SIGHT, Time};
+use clutch_bus::messages::{
+    CompressedImage, Header, OccupancyGrid, Sight, Sighting, Sightings, Snapshot, Text, Tracks, Visibility,
+};
+use clutch_bus::{Bus, BusError, EGGS, FLOOR, HENS, Publisher, SIGHT, TRACKS, Time};
 
 use crate::Frame;
 
@@ -10,13 +12,21 @@ use crate::Frame;
 pub struct Announcer {
     eggs: Publisher<Sightings>,
     hens: Publisher<Sightings>,
+    tracks: Publisher<Tracks>,
+    floor: Publisher<OccupancyGrid>,
     sight: Publisher<Visibility>,
 }
 
 impl Announcer {
     /// Joins the bus.
     pub fn new(bus: &Bus) -> Result<Self, BusError> {
-        Ok(Self { eggs: bus.publisher(&EGGS)?, hens: bus.publisher(&HENS)?, sight: bus.publisher(&SIGHT)? })
+        Ok(Self {
+            eggs: bus.publisher(&EGGS)?,
+            hens: bus.publisher(&HENS)?,
+            tracks: bus.publisher(&TRACKS)?,
+            floor: bus.publisher(&FLOOR)?,
+            sight: bus.publisher(&SIGHT)?,
+        })
     }
 
     /// Whether anyone is known to listen for eggs.
@@ -24,22 +34,83 @@ impl Announcer {
         self.eggs.is_heard()
     }
 
-    /// Sends the hens first, so that nobody sets off for an egg before hearing of the hen beside it.
+    /// Sends the eggs late, so that nobody sets off for one before hearing of the hen beside it.
     /// A blind frame has neither: no word of hens is not "no hens", and a controller stops on it.
     pub fn announce(&self, frame: &Frame, now: Time) -> Result<(), BusError> {
-        let header = Header { stamp: frame.captured.into(), frame_id: "ground".into() };
-        let message = |sightings: &[Sighting]| Sightings {
-            header: header.clone(),
-            sequence: frame.sequence,
-            delay: now.since(frame.captured).as_secs_f32(),
-            width: frame.size().width as u32,
-            height: frame.size().height as u32,
-            sightings: sightings.into(),
-        };
+        let news = News::of(frame, frame.captured, now);
         if frame.sight == Sight::Clear {
-            self.hens.send(&message(&frame.hens))?;
-            self.eggs.send(&message(&frame.eggs))?;
+            if frame.tracked {
+                self.floor.send(&frame.floor.to_grid(news.header.clone()))?;
+                self.tracks.send(&news.tracks())?;
+            }
+            self.hens.send(&news.sightings(&frame.hens))?;
+            self.eggs.send(&news.sightings(&frame.eggs))?;
         }
-        self.sight.send(&Visibility { header, sequence: frame.sequence, sight: frame.sight })
+        self.sight.send(&news.visibility())
+    }
+}
+
+impl Frame {
+    /// The frame with all its results, under a setup; `None` if it has a picture that was not stored.
+    pub fn snapshot(&self, setup: &str, now: Time) -> Option<Snapshot> {
+        let news = News::of(self, self.moment(), now);
+        let image = CompressedImage {
+            header: Header::new(self.moment(), "camera"),
+            format: "jpeg".into(),
+            data: self.jpeg.clone(),
+        };
+        (self.sight != Sight::Clear || !self.jpeg.is_empty()).then(|| Snapshot {
+            visibility: news.visibility(),
+            setup: Text { data: setup.into() },
+            tracker: self.memory.to_message(),
+            image,
+            eggs: news.sightings(&self.eggs),
+            hens: news.sightings(&self.hens),
+            floor: self.floor.to_grid(news.header.clone()),
+            tracks: news.tracks(),
+        })
+    }
+}
+
+/// What the messages of one frame share.
+struct News<'a> {
+    frame: &'a Frame,
+    header: Header,
+    delay: f32,
+}
+
+impl<'a> News<'a> {
+    fn of(frame: &'a Frame, stamp: Time, now: Time) -> Self {
+        Self { frame, header: Header::new(stamp, "ground"), delay: now.since(frame.captured).as_secs_f32() }
+    }
+
+    fn visibility(&self) -> Visibility {
+        Visibility { header: self.header.clone(), sequence: self.frame.sequence, sight: self.frame.sight }
+    }
+
+    fn sightings(&self, sightings: &[Sighting]) -> Sightings {
+        let Self { frame, delay, .. } = *self;
+        let [width, height] = [frame.size().width, frame.size().height].map(|side| side as u32);
+        Sightings {
+            header: self.header.clone(),
+            sequence: frame.sequence,
+            delay,
+            width,
+            height,
+            sightings: sightings.into(),
+        }
+    }
+
+    fn tracks(&self) -> Tracks {
+        let Self { frame, delay, .. } = *self;
+        Tracks {
+            header: self.header.clone(),
+            sequence: frame.sequence,
+            delay,
+            posed: frame.stance.is_some(),
+            pose: frame.stance.map(Into::into).unwrap_or_default(),
+            eggs: frame.egg_tracks.clone(),
+            hens: frame.hen_tracks.clone(),
+        }
     }
 }

@@ -37,6 +37,8 @@ pub(crate) struct Decoder {
     pipe: ChildStdout,
     first_complaint: Option<JoinHandle<Option<String>>>,
     size: Option<Size>,
+    /// From one picture to the next, as the stream says.
+    pub(crate) interval: Option<Duration>,
     /// The line that is being read, or else the planes, of which `filled` bytes have come.
     line: Vec<u8>,
     planes: Vec<u8>,
@@ -65,7 +67,17 @@ impl Decoder {
             first
         });
         let (line, planes, nv12) = Default::default();
-        Ok(Self { child, pipe, first_complaint: first_complaint.ok(), size: None, line, planes, filled: None, nv12 })
+        Ok(Self {
+            child,
+            pipe,
+            first_complaint: first_complaint.ok(),
+            size: None,
+            interval: None,
+            line,
+            planes,
+            filled: None,
+            nv12,
+        })
     }
 
     pub(crate) fn next(&mut self, patience: Duration) -> Next<'_> {
@@ -101,7 +113,7 @@ impl Decoder {
             self.filled = Some(0);
         } else if let Some(size) = size_in(&String::from_utf8_lossy(&self.line)) {
             self.planes.resize(size.area() + 2 * size.width.div_ceil(2) * size.height.div_ceil(2), 0);
-            self.size = Some(size);
+            (self.size, self.interval) = (Some(size), interval_in(&String::from_utf8_lossy(&self.line)));
         } else if self.size.is_some() || self.line.starts_with(b"YUV4MPEG2") {
             return Err(std::io::Error::other(format!("its pictures are garbled, or over {MAX_SIDE} pixels a side")));
         }
@@ -142,6 +154,11 @@ fn size_in(line: &str) -> Option<Size> {
     let field = |letter: char| line.strip_prefix("YUV4MPEG2")?.split(' ').find_map(|field| field.strip_prefix(letter));
     let side = |letter| field(letter)?.parse().ok().filter(|side| (2..=MAX_SIDE).contains(side));
     Some(Size::new(side('W')?, side('H')?))
+}
+
+fn interval_in(line: &str) -> Option<Duration> {
+    let (frames, seconds) = line.split(' ').find_map(|field| field.strip_prefix('F'))?.split_once(':')?;
+    Duration::from_secs(seconds.parse::<u32>().ok()?.into()).checked_div(frames.parse().ok()?)
 }
 
 /// Three planes as NV12. An odd last row or column is left out.

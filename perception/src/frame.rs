@@ -1,12 +1,16 @@
 //! A frame, and where frames come from.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use clutch_bus::Time;
-use clutch_bus::messages::{Sight, Sighting};
-use clutch_geometry::Camera;
+use clutch_bus::messages::{EggTrack, HenTrack, Sight, Sighting, Snapshot};
+use clutch_geometry::{Camera, Stance};
 use clutch_network::{Detections, Detector, EngineError};
 use clutch_picture::{Layout, Picture, RawFrame, Size};
+
+use crate::track::{MAX_TRACKS, Memory};
+use crate::{EggReading, Floor, Restart};
 
 /// A camera, or something that stands in for one.
 pub trait Source: Send {
@@ -67,6 +71,16 @@ pub struct Frame {
     pub captured: Time,
     /// When it reached this process.
     pub received: Time,
+    /// When it was taken by its source's own clock, if that is another: a video's, or a recording's.
+    pub filmed: Option<Time>,
+    /// Its date, if a recording gives one.
+    pub date: Option<SystemTime>,
+    /// The body's pose at that moment, if it is known.
+    pub stance: Option<Stance>,
+    /// Set by a source where this frame does not follow from the last.
+    pub restart: Option<Box<Restart>>,
+    /// What the robot made of it, if it comes from one of its recordings.
+    pub original: Option<Arc<Snapshot>>,
     /// Unless it is clear, the frame has no results.
     pub sight: Sight,
     /// The file or the camera that it came from.
@@ -75,14 +89,28 @@ pub struct Frame {
     pub picture: Picture,
     /// That format, and its bytes.
     pub(crate) raw: (Option<Layout>, Vec<u8>),
+    /// The JPEG file that the picture was decoded from, while frames are being stored. Otherwise it is empty.
+    pub jpeg: Vec<u8>,
     /// What the network found.
     pub detections: Detections,
     /// The geometry that placed them, if it is known.
     pub camera: Option<Camera>,
     /// The eggs, best score first.
     pub eggs: Vec<Sighting>,
+    /// For each of them, all that was measured.
+    pub readings: Vec<EggReading>,
     /// The hens, best score first.
     pub hens: Vec<Sighting>,
+    /// The floor that it shows clear.
+    pub floor: Floor,
+    /// Whether it went through a [`crate::Tracker`].
+    pub tracked: bool,
+    /// The eggs that are being followed, in view or not.
+    pub egg_tracks: Vec<EggTrack>,
+    /// The hens that are.
+    pub hen_tracks: Vec<HenTrack>,
+    /// What the tracker knew before it.
+    pub(crate) memory: Memory,
     /// What each stage took.
     pub delays: Delays,
 }
@@ -93,7 +121,13 @@ impl Default for Frame {
             sequence: 0,
             captured: Time::default(),
             received: Time::default(),
+            filmed: None,
+            date: None,
+            stance: None,
+            restart: None,
+            original: None,
             sight: Sight::Clear,
+            jpeg: Vec::new(),
             raw: (None, Vec::new()),
             name: String::with_capacity(256),
             picture: Picture::default(),
@@ -101,6 +135,12 @@ impl Default for Frame {
             camera: None,
             eggs: Vec::with_capacity(Detections::MAX_INSTANCES),
             hens: Vec::with_capacity(Detections::MAX_INSTANCES),
+            readings: Vec::with_capacity(Detections::MAX_INSTANCES),
+            floor: Floor::default(),
+            tracked: false,
+            egg_tracks: Vec::with_capacity(MAX_TRACKS),
+            hen_tracks: Vec::with_capacity(MAX_TRACKS),
+            memory: Memory::default(),
             delays: Delays::default(),
         }
     }
@@ -115,6 +155,27 @@ impl Frame {
     /// Its width and height.
     pub fn size(&self) -> Size {
         self.pixels().layout().size
+    }
+
+    /// When it was taken, on the clock that its tracks and its stance go by.
+    pub fn moment(&self) -> Time {
+        self.filmed.unwrap_or(self.captured)
+    }
+
+    /// Takes out what the last source said of it, before the next fills it.
+    pub(crate) fn begin(&mut self, now: Time) {
+        (self.captured, self.received, self.sight) = (now, now, Sight::Clear);
+        (self.filmed, self.date, self.stance, self.restart, self.original) = Default::default();
+        self.jpeg.clear();
+    }
+
+    pub(crate) fn forget_results(&mut self) {
+        (self.camera, self.floor, self.tracked) = (None, Floor::default(), false);
+        self.eggs.clear();
+        self.readings.clear();
+        self.hens.clear();
+        self.egg_tracks.clear();
+        self.hen_tracks.clear();
     }
 
     /// Keeps a copy of a camera's bytes, for the engine to convert.
@@ -143,6 +204,14 @@ impl Frame {
         self.detections.copy_from(&other.detections);
         self.eggs.clone_from(&other.eggs);
         self.hens.clone_from(&other.hens);
+        (self.filmed, self.date, self.stance, self.tracked) = (other.filmed, other.date, other.stance, other.tracked);
+        (self.restart, self.original, self.floor) =
+            (other.restart.clone(), other.original.clone(), other.floor.clone());
+        self.jpeg.clone_from(&other.jpeg);
+        self.readings.clone_from(&other.readings);
+        self.egg_tracks.clone_from(&other.egg_tracks);
+        self.hen_tracks.clone_from(&other.hen_tracks);
+        self.memory.copy_from(&other.memory);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Frames in, eggs and hens out.
 //!
 //! ```text
-//!  Source ──▶ capture ──▶ network ──▶ localise ──▶ next_frame ──▶ Announcer ──▶ zenoh
-//!               ▲                                        │
-//!               └──────────── the pool of frames ◀───────┘
+//!  Source ──▶ capture ──▶ network ──▶ localise, track ──▶ next_frame ──▶ Announcer ──▶ zenoh
+//!               ▲                                               │
+//!               └──────────── the pool of frames ◀──────────────┘
 //! ```
 //!
 //! A [`Source`] is a [`LiveCamera`], a [`Video`], or anything else that gives pictures.
@@ -17,13 +17,22 @@ mod decoder;
 mod frame;
 pub mod handoff;
 mod localise;
+mod odometer;
 mod pipeline;
+mod rig;
 mod sight;
+mod sightline;
+mod storing;
+mod track;
 mod video;
 
 pub use announcer::Announcer;
 pub use camera::{CameraError, CameraSettings, Device, LiveCamera, without_passwords};
 pub use frame::{Capture, Delays, Frame, Source};
-pub use localise::{Lens, Localiser};
+pub use localise::{EggFix, EggReading, EggShape, Floor, Localiser};
+pub use odometer::{Odometer, Stances};
 pub use pipeline::{Pipeline, PipelineError, Totals};
+pub use rig::{Lens, Rig};
+pub use storing::Storing;
+pub use track::{Restart, Tracker};
 pub use video::{Video, VideoError};

@@ -9,7 +9,7 @@ use clutch_network::{Detector, EngineError};
 use crossbeam_queue::ArrayQueue;
 
 use crate::handoff::{Closed, Flow, Receiver, Sender, channel};
-use crate::{Capture, Frame, Localiser, Source};
+use crate::{Capture, Frame, Localiser, Source, Tracker};
 
 /// One in each of the three stages, one in the queue after each, and one with the caller: so the pool is never empty.
 const FRAMES: usize = 7;
@@ -71,8 +71,7 @@ impl Shared {
         loop {
             source.wait();
             let mut frame = self.pool.pop().expect("the pool has a frame for every place that can hold one");
-            frame.captured = self.clock.now();
-            frame.received = frame.captured;
+            frame.begin(self.clock.now());
             match source.capture_frame(&mut frame) {
                 Capture::Done => {
                     frame.sequence = self.captured.fetch_add(1, Relaxed);
@@ -120,9 +119,30 @@ pub struct Pipeline {
 impl Pipeline {
     /// Starts the stages. They run until the source ends, or the pipeline is finished or dropped.
     pub fn start(
+        source: Box<dyn Source>,
+        detector: Detector,
+        localiser: Localiser,
+        flow: Flow,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, PipelineError> {
+        Self::with_last_stage(source, detector, move |frame| localiser.localise(frame), flow, clock)
+    }
+
+    /// The same, for frames that follow each other: the last stage also tracks what they show.
+    pub fn tracking(
+        source: Box<dyn Source>,
+        detector: Detector,
+        mut tracker: Tracker,
+        flow: Flow,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, PipelineError> {
+        Self::with_last_stage(source, detector, move |frame| tracker.follow(frame), flow, clock)
+    }
+
+    fn with_last_stage(
         mut source: Box<dyn Source>,
         mut detector: Detector,
-        localiser: Localiser,
+        mut localise: impl FnMut(&mut Frame) + Send + 'static,
         flow: Flow,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, PipelineError> {
@@ -148,7 +168,7 @@ impl Pipeline {
         let localise = spawn("localise", &shared, move |shared| {
             shared.relay((detections, to_caller), |frame, clock| {
                 let began = clock.now();
-                localiser.localise(frame);
+                localise(frame);
                 let ended = clock.now();
                 (frame.delays.localise, frame.delays.total) = (ended.since(began), ended.since(frame.captured));
                 tracing::debug!(frame.sequence, delay = ?frame.delays.localise, total = ?frame.delays.total, "localise");

@@ -8,13 +8,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use clutch_bus::Time;
 use clutch_picture::Picture;
 
 use crate::decoder::{Decoder, Next, gstreamer_ending};
-use crate::{Capture, Source};
+use crate::{Capture, Frame, Source};
 
 /// A decoder that gives no picture for this long has hung.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// For a video that does not say how fast it runs.
+const USUAL_INTERVAL: Duration = Duration::from_micros(33_333);
 
 /// A video that cannot be read, or not to its end.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +89,13 @@ impl Source for Video {
             let problem = format!("is damaged or of an unknown kind, and gave {} frames ({complaint}); copy it again, or convert it to H.264", self.frames);
             Capture::Failed(VideoError { path: self.path.clone(), problem }.into())
         })
+    }
+
+    fn capture_frame(&mut self, frame: &mut Frame) -> Capture {
+        let (number, outcome) = (self.frames as u32, self.capture(&mut frame.picture, &mut frame.name));
+        let interval = self.decoder.as_ref().and_then(|decoder| decoder.interval).unwrap_or(USUAL_INTERVAL);
+        frame.filmed = Some(Time(interval.saturating_mul(number)));
+        outcome
     }
 }
 

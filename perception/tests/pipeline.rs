@@ -11,7 +11,7 @@ use clutch_bus::MonotonicClock;
 use clutch_geometry::{Mount, Point};
 use clutch_network::{Detector, Instructions, Model, Threaded};
 use clutch_perception::handoff::Flow;
-use clutch_perception::{Capture, Lens, Localiser, Pipeline, Source};
+use clutch_perception::{Capture, Lens, Localiser, Pipeline, Source, Tracker};
 use clutch_picture::{Picture, Size};
 use clutch_sketch::{Canvas, Colour, Dice, Egg, Light, Mark, Oval, vec2};
 use rand::SeedableRng;
@@ -92,7 +92,7 @@ fn start(flow: Flow, length: u64, period: Duration) -> Pipeline {
     );
     let mount = Mount { position: Point::new(0.0, 0.0, 0.2), yaw: 0.0, pitch: 0.5, roll: 0.0 };
     let localiser = Localiser::new(&detector, Some((Lens::FieldOfView(1.2), mount)), 0.044);
-    Pipeline::start(Box::new(film), detector, localiser, flow, Arc::new(MonotonicClock)).unwrap()
+    Pipeline::tracking(Box::new(film), detector, Tracker::new(localiser, None), flow, Arc::new(MonotonicClock)).unwrap()
 }
 
 fn replay_keeps_every_frame_and_allocates_nothing_once_warm() {
@@ -100,7 +100,7 @@ fn replay_keeps_every_frame_and_allocates_nothing_once_warm() {
     for sequence in 0..40 {
         let frame = pipeline.next_frame().unwrap();
         assert_eq!((frame.sequence, frame.eggs.len()), (sequence, eggs_in(sequence)));
-        assert!(frame.eggs.iter().all(|egg| egg.place().is_some()));
+        assert!(frame.eggs.iter().all(|egg| egg.place().is_some()) && frame.egg_tracks.len() >= frame.eggs.len());
         assert!(
             frame.delays.network > Duration::ZERO && frame.delays.total >= frame.delays.capture + frame.delays.network
         );

@@ -4,7 +4,11 @@
 //! to a frame rate. They feed the same pipeline as a camera does. A [`View`] shows its frames in rerun.
 
 mod coop;
+#[allow(dead_code, unused_imports)]
+mod render;
 mod replay;
+#[cfg(test)]
+mod trials;
 mod view;
 
 pub use coop::DrawnCoop;

@@ -1,6 +1,6 @@
 //! A hen's egg.
 
-use crate::{Canvas, Colour, Dice, Light, Mark, Noise, Oval, Throw, ramp, vec2};
+use crate::{Canvas, Colour, Dice, Light, Mark, Noise, Oval, Throw, Vec2, ramp, vec2};
 
 /// White, cream, tinted and brown shells, with the rarer chocolate, blue and olive.
 const SHELLS: [[u8; 3]; 14] = [
@@ -57,6 +57,23 @@ impl Egg {
         Self { shell, ..self }
     }
 
+    /// How much wider it is at its blunt end than in its middle, were it not rounded off.
+    pub fn taper(&self) -> f32 {
+        self.taper
+    }
+
+    /// How bright its highlight is.
+    pub fn gloss(&self) -> f32 {
+        self.gloss
+    }
+
+    /// The colour of its shell at a point of the unit disc.
+    #[inline]
+    pub fn colour_at(&self, spot: Vec2) -> Colour {
+        let freckled = self.shell * (1.0 - self.speckles.0 * ramp(0.45, 0.8, self.speckles.1.at(spot)));
+        freckled.lerp(DIRT, 0.8 * ramp(self.dirt.0, self.dirt.0 + 0.35, self.dirt.1.at(spot)))
+    }
+
     /// Draws the egg to fill `oval`, under a light of the colour and strength `exposure`.
     pub fn draw(&self, canvas: &mut Canvas, oval: Oval, light: &Light, exposure: Colour, mark: Mark) {
         // Seen end on, an egg is a circle.
@@ -66,9 +83,7 @@ impl Egg {
             let round = vec2(local.x, local.y / (1.0 - taper * local.x.clamp(-1.0, 1.0)));
             let coverage = oval.coverage(round.length());
             (coverage > 0.0).then(|| {
-                let freckled = self.shell * (1.0 - self.speckles.0 * ramp(0.45, 0.8, self.speckles.1.at(round)));
-                let soiled = freckled.lerp(DIRT, 0.8 * ramp(self.dirt.0, self.dirt.0 + 0.35, self.dirt.1.at(round)));
-                (light.on_round(oval.axis.rotate(round), soiled, self.gloss) * exposure, coverage)
+                (light.on_round(oval.axis.rotate(round), self.colour_at(round), self.gloss) * exposure, coverage)
             })
         });
     }

@@ -6,17 +6,9 @@ use std::sync::mpsc;
 use clutch_bus::messages::Sight;
 use clutch_bus::{Bus, SIGHT};
 use clutch_picture::Picture;
-use clutch_tests::{Desk, PATIENCE, Running, assert_nest_eggs, ends_with, free_endpoint, nest, repository, shared};
-
-/// Three frames of a nest, each with other straw, as `0.png` to `2.png`.
-fn desk_with_frames() -> Desk {
-    let desk = Desk::default();
-    (0..3).for_each(|number| desk.write(format!("{number}.png"), nest(1 + number, false).0.to_png()));
-    desk
-}
-
-const FRAMES: &str =
-    "multifilesrc location=%d.png loop=true caps=image/png,framerate=20/1 ! pngdec ! identity sleep-time=50000";
+use clutch_tests::{
+    Desk, FRAMES, PATIENCE, Running, assert_nest_eggs, ends_with, free_endpoint, nest, repository, shared, webcam_robot,
+};
 
 /// Only these programs can be found.
 fn with_only<'a>(desk: &Desk, programs: &[&str], command: &'a mut Command) -> &'a mut Command {
@@ -31,7 +23,7 @@ fn with_only<'a>(desk: &Desk, programs: &[&str], command: &'a mut Command) -> &'
 
 #[test]
 fn videos_give_the_same_eggs_through_either_decoder() {
-    let desk = desk_with_frames();
+    let desk = webcam_robot();
     // The odd name would be an option, a protocol or more of a pipeline, if it were not kept as text.
     for (name, codec) in [("a.mp4", "libx264 -crf 10"), ("b.avi", "mpeg4 -q:v 2"), ("-x ! http:c.mkv", "mjpeg -q:v 2")]
     {
@@ -71,8 +63,7 @@ fn real_videos_give_every_frame() {
 
 #[test]
 fn the_robot_runs_on_a_pipeline_stops_when_it_ends_and_goes_on_when_it_is_back() {
-    let (desk, endpoint) = (desk_with_frames(), free_endpoint());
-    desk.write("robot.toml", format!("[camera]\nfield_of_view_deg = 70\n[mount]\nheight_m = 0.2\npitch_deg = 15\n[capture]\ngstreamer = '{FRAMES}'"));
+    let (desk, endpoint) = (webcam_robot(), free_endpoint());
     let robot = Running::start(&mut desk.clutch(&format!("run --json --config robot.toml --listen {endpoint}")));
     let (bus, (sender, sights)) = (Bus::open(None, Some(endpoint.parse().unwrap())).unwrap(), mpsc::channel());
     let _subscriber = bus.subscribe(&SIGHT, move |message| sender.send(message.sight).unwrap_or(())).unwrap();
@@ -95,7 +86,7 @@ fn the_robot_runs_on_a_pipeline_stops_when_it_ends_and_goes_on_when_it_is_back()
 
 #[test]
 fn a_dark_covered_or_frozen_picture_is_published_as_blind() {
-    let desk = desk_with_frames();
+    let desk = webcam_robot();
     let live = "videotestsrc is-live=true pattern";
     let frozen = "filesrc location=0.png ! pngdec ! imagefreeze is-live=true";
     for (pipeline, sight) in
@@ -110,7 +101,7 @@ fn a_dark_covered_or_frozen_picture_is_published_as_blind() {
 
 #[test]
 fn a_missing_camera_is_waited_for_and_an_impossible_one_is_refused() {
-    let (desk, perceive) = (desk_with_frames(), format!("perceive --json --connect {}", free_endpoint()));
+    let (desk, perceive) = (webcam_robot(), format!("perceive --json --connect {}", free_endpoint()));
     let waited = ends_with(0, &mut desk.clutch(&format!("{perceive} --camera absent --frames 6")));
     assert!(waited.json().iter().all(|line| line["blind"] == "lost") && waited.json().len() == 6);
     assert_eq!(waited.log.matches("absent: is not there; plug it in").count(), 1, "{}", waited.log);

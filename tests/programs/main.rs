@@ -2,10 +2,12 @@
 
 mod calibrate;
 mod cameras;
+mod desktop;
 mod detect;
 mod engines;
 mod import;
 mod real_photos;
+mod recordings;
 mod replay;
 mod robot;
 mod train;

@@ -29,8 +29,7 @@ pub struct Arguments {
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (config, interrupted) = (options.config()?, super::interruption()?);
     let listen = arguments.listen.or(arguments.connect.is_none().then_some(config.endpoint));
-    let bus = Bus::open(listen, arguments.connect)?;
-    listen.inspect(|endpoint| tracing::info!("listening on {endpoint}"));
+    let bus = config.bus(listen, arguments.connect)?;
     steer(&config, &bus, if arguments.json { Speech::Json } else { Speech::Lines }, &interrupted)
 }
 
@@ -52,6 +51,7 @@ pub fn steer(config: &Config, bus: &Bus, speech: Speech, over: &AtomicBool) -> R
         std::thread::sleep(Controller::PERIOD);
     }
     drop(controller);
+    super::log_dropped(bus);
     printer.finish()
 }
 

@@ -35,7 +35,7 @@ struct Input {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (config, mut detector) = (options.config()?, options.detector()?);
-    let localiser = Localiser::new(&detector, config.geometry, config.egg_width);
+    let localiser = Localiser::on_rig(&detector, config.rig.clone());
     let values = mask_values(detector.classes());
     let (mut frame, mut files, mut failures) = (Frame::default(), ResultFiles::default(), 0);
     let mut fail = |error: anyhow::Error| {
@@ -63,7 +63,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
                 &if is_video { relative.with_extension("").join(format!("{number:06}")) } else { relative.clone() };
             detector.detect(&frame.picture, &mut frame.detections)?;
             localiser.localise(&mut frame);
-            if config.geometry.is_some() {
+            if config.rig.is_some() {
                 super::warn_if_unplaced(&frame);
             }
             let size = frame.picture.size();

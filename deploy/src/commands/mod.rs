@@ -2,20 +2,26 @@
 
 pub mod bench;
 pub mod calibrate;
+pub mod certify;
 pub mod control;
 pub mod dataset;
 pub mod detect;
+pub mod echo;
 pub mod eval;
 pub mod model;
 pub mod perceive;
+pub mod record;
 pub mod replay;
 pub mod train;
+pub mod view;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
+use clutch_bus::messages::Sight;
+use clutch_bus::{Bus, Dropped};
 use clutch_dataset::{CHICKEN, EGG};
 use clutch_network::Detector;
 use clutch_perception::Frame;
@@ -33,7 +39,7 @@ fn photos_at(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// A flag that Ctrl-C, a closed terminal or a request to terminate raises. A second signal ends the program at once.
-fn interruption() -> Result<Arc<AtomicBool>> {
+pub fn interruption() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_shutdown(signal, 1, flag.clone())?;
@@ -51,11 +57,18 @@ fn warn_of_missing_classes(detector: &Detector) {
 /// For a run with a configured camera: says, once, if a frame got no positions.
 fn warn_if_unplaced(frame: &Frame) {
     static ONCE: std::sync::Once = std::sync::Once::new();
-    if frame.camera.is_none() {
+    if frame.camera.is_none() && frame.sight == Sight::Clear {
         let (name, size) = (&frame.name, frame.size());
         ONCE.call_once(|| {
             tracing::warn!("{name} is {size}, another shape than the calibration's; such frames get no positions")
         });
+    }
+}
+
+fn log_dropped(bus: &Bus) {
+    let Dropped { malformed, oversized, .. } = bus.dropped();
+    if malformed + oversized > 0 {
+        tracing::warn!("dropped {malformed} malformed and {oversized} oversized messages");
     }
 }
 

@@ -7,11 +7,12 @@ use anyhow::{Result, bail};
 use clutch_bus::messages::Sight;
 use clutch_bus::{Bus, Clock, Endpoint, MonotonicClock};
 use clutch_perception::handoff::Flow;
-use clutch_perception::{Announcer, Frame, Lens, LiveCamera, Localiser, Pipeline};
-use serde_json::json;
+use clutch_perception::{Announcer, Frame, Lens, LiveCamera, Localiser, Odometer, Pipeline, Rig, Tracker};
+use clutch_recording::Pace;
 
 use super::control;
 use crate::config::{CaptureFlags, Config};
+use crate::journal::{self, Journal, RecordFlags};
 use crate::options::Options;
 use crate::printer::Printer;
 use crate::report::{Replayed, Report};
@@ -31,21 +32,22 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     frames: Option<usize>,
     #[command(flatten)]
+    recording: RecordFlags,
+    #[command(flatten)]
     capture: CaptureFlags,
 }
 
 pub fn perceive(options: &Options, arguments: &Arguments) -> Result<()> {
     let config = options.config()?;
-    let bus = Bus::open(arguments.listen, arguments.connect.or(arguments.listen.is_none().then_some(config.endpoint)))?;
+    let bus =
+        config.bus(arguments.listen, arguments.connect.or(arguments.listen.is_none().then_some(config.endpoint)))?;
     see(options, arguments, &config, &bus, &*super::interruption()?)
 }
 
 /// The controller runs beside perception, and each ends the other.
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (config, over) = (options.config()?, super::interruption()?);
-    let listen = arguments.listen.unwrap_or(config.endpoint);
-    let bus = Bus::open(Some(listen), arguments.connect)?;
-    tracing::info!("listening on {listen}");
+    let bus = config.bus(arguments.listen.or(Some(config.endpoint)), arguments.connect)?;
     std::thread::scope(|threads| {
         let controller = threads.spawn(|| {
             let _ending = Ending(&over);
@@ -70,15 +72,19 @@ impl Drop for Ending<'_> {
 fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, over: &AtomicBool) -> Result<()> {
     let (detector, clock) = (options.detector()?, Arc::new(MonotonicClock));
     super::warn_of_missing_classes(&detector);
-    if config.geometry.is_none() {
+    if config.rig.is_none() {
         tracing::warn!("nothing gets a position, so the robot will not move; describe the camera with --config");
     }
-    let (classes, localiser) =
-        (detector.classes().to_vec(), Localiser::new(&detector, config.geometry, config.egg_width));
+    let (classes, setup) =
+        (detector.classes().to_vec(), journal::setup(options, config, &detector, config.rig.as_ref())?);
+    let tracker =
+        Tracker::new(Localiser::on_rig(&detector, config.rig.clone()), Some(Odometer::new(bus, clock.clone())?));
     let camera = LiveCamera::open(arguments.capture.over(config.capture.clone()), clock.clone())?;
     let (announcer, printer) = (Announcer::new(bus)?, Printer::start(|line: String| crate::output::line(line)));
+    let journal = Journal::open(bus, &setup, &arguments.recording, Pace::Live)?;
 
-    let mut pipeline = Pipeline::start(Box::new(camera), detector, localiser, Flow::NewestWins, clock.clone())?;
+    let camera = journal.storing(Box::new(camera));
+    let mut pipeline = Pipeline::tracking(camera, detector, tracker, Flow::NewestWins, clock.clone())?;
     let mut relay = || {
         let mut last = Sight::Clear;
         for _ in 0..arguments.frames.unwrap_or(usize::MAX) {
@@ -93,25 +99,26 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
                 (_, Sight::Clear) => tracing::info!("seeing again"),
                 (_, blind) => tracing::warn!("blind: the picture is {blind}"),
             }
-            if arguments.json && frame.sight == Sight::Clear {
-                let mut report = Report::of(frame, &classes);
-                report.replay = Some(Replayed::of(frame, false).published_after(published));
-                printer.offer(serde_json::to_string(&report)?);
-            } else if arguments.json {
-                printer.offer(json!({"sequence": frame.sequence, "blind": frame.sight.to_string()}).to_string());
+            journal.note(frame, clock.now())?;
+            if arguments.json {
+                printer.offer(
+                    Report::of(frame, &classes).with(Replayed::of(frame, false).published_after(published)).to_json(),
+                );
             }
         }
         anyhow::Ok(())
     };
     let (relayed, totals) = (relay(), pipeline.finish());
-    let totals = relayed.and(totals.map_err(Into::into))?;
+    let totals = relayed.and(journal.finish()).and(totals.map_err(Into::into))?;
     tracing::info!("{} frames, {} dropped", totals.captured, totals.dropped);
     printer.finish()
 }
 
 /// A picture of another shape is cropped in an unknown way, so every position would be wrong.
 fn check_shape(frame: &Frame, config: &Config) -> Result<()> {
-    if let (Sight::Clear, None, Some((Lens::Calibrated(lens), _))) = (frame.sight, frame.camera, config.geometry) {
+    if let (Sight::Clear, None, Some(Rig { lens: Lens::Calibrated(lens), .. })) =
+        (frame.sight, frame.camera, &config.rig)
+    {
         let [width, height] = lens.resolution();
         bail!(
             "{} gives {}, and the calibration is for {width}x{height}; run `clutch calibrate camera`",

@@ -2,19 +2,21 @@
 
 mod camera;
 mod capture;
+mod edit;
 mod text;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use camera::{CameraTable, MountTable};
 pub use capture::CaptureFlags;
 use capture::CaptureTable;
-use clutch_bus::Endpoint;
+use clutch_bus::{Bus, Certificates, Endpoint, Gate, TlsEndpoint};
 use clutch_control::Steering;
 use clutch_geometry::{Mount, Point};
-use clutch_perception::{CameraSettings, Lens, without_passwords};
+use clutch_perception::{CameraSettings, Lens, Rig, without_passwords};
+pub use edit::Edit;
 use serde::Deserialize;
 use text::{Number, Text};
 
@@ -29,19 +31,25 @@ pub const REFERENCE_MOUNT: Mount =
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     /// `None` if the file does not describe the camera.
-    pub geometry: Option<(Lens, Mount)>,
+    pub rig: Option<Rig>,
+    /// The file that the lens came from.
+    pub calibration: Option<PathBuf>,
     pub capture: CameraSettings,
     /// In metres.
     pub egg_width: f64,
     pub steering: Steering,
     /// Where the controller listens.
     pub endpoint: Endpoint,
+    /// Where it also listens for desktops, and the folder of its certificates.
+    network: Option<(TlsEndpoint, PathBuf)>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
-            geometry: None,
+            rig: None,
+            calibration: None,
+            network: None,
             capture: CameraSettings::default(),
             egg_width: 0.044,
             steering: Steering::default(),
@@ -62,6 +70,8 @@ struct File {
     #[serde(default)]
     eggs: EggsTable,
     #[serde(default)]
+    odometry: OdometryTable,
+    #[serde(default)]
     control: ControlTable,
     #[serde(default)]
     bus: BusTable,
@@ -71,6 +81,13 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct EggsTable {
     width_m: Option<Number>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OdometryTable {
+    error_share: Option<Number>,
+    tilt_error_deg: Option<Number>,
 }
 
 #[derive(Default, Deserialize)]
@@ -86,6 +103,8 @@ struct ControlTable {
 #[serde(deny_unknown_fields)]
 struct BusTable {
     endpoint: Option<String>,
+    network: Option<String>,
+    certificates: Option<PathBuf>,
 }
 
 impl File {
@@ -115,6 +134,17 @@ impl Config {
         read_with(path, |source| Self::parse(source, path))
     }
 
+    /// The bus of the robot's own programs. The one that listens also opens the gate to a network, if there is one.
+    pub fn bus(&self, listen: Option<Endpoint>, connect: Option<Endpoint>) -> Result<Bus> {
+        let network = self.network.as_ref().filter(|_| listen.is_some());
+        let gate =
+            network.map(|(endpoint, folder)| Certificates::read(folder).map(|all| Gate::Listen(endpoint.clone(), all)));
+        let bus = Bus::with_gate(listen, connect, gate.transpose()?.as_ref())?;
+        listen.inspect(|endpoint| tracing::info!("listening on {endpoint}"));
+        network.inspect(|(endpoint, _)| tracing::info!("open to desktops with a certificate on {endpoint}"));
+        Ok(bus)
+    }
+
     /// Only the lens, for when the mount is still to be measured.
     pub fn lens_in(path: Option<&Path>) -> Result<Option<Lens>> {
         let Some(path) = path else { return Ok(None) };
@@ -139,12 +169,24 @@ impl Config {
 
     /// The configuration that a file at `path` with this text would hold.
     pub fn parse(source: &str, path: &Path) -> Result<Self> {
-        let (File { camera, mount, capture, eggs, control, bus, .. }, text, default) =
+        let (File { camera, mount, capture, eggs, odometry, control, bus, .. }, text, default) =
             (File::parse(source)?, Text(source), Self::default());
-        let geometry = match (camera, mount) {
-            (Some(camera), Some(mount)) => Some((camera.lens(&text, path)?, mount.mount(&text)?)),
+        let egg_width = text.number_or(eggs.width_m.as_ref(), 0.015..=0.09, default.egg_width)?;
+        let mut rig = match (&camera, &mount) {
+            (Some(camera), Some(mount)) => Some(Rig::new(camera.lens(&text, path)?, mount.mount(&text)?, egg_width)),
             (None, None) => None,
             _ => bail!("positions need both [camera] and [mount]; add the one that is missing"),
+        };
+        if let Some((rig, mount)) = rig.as_mut().zip(mount) {
+            rig.own_parts = mount.own_parts(&text)?;
+            rig.odometry_error = text.number_or(odometry.error_share.as_ref(), 0.001..=1.0, rig.odometry_error)?;
+            let tilt_error = odometry.tilt_error_deg.map(|error| text.number(&error, 0.01..=10.0)).transpose()?;
+            rig.tilt_error = tilt_error.map_or(rig.tilt_error, f64::to_radians);
+        }
+        let network = match (bus.network, bus.certificates) {
+            (Some(endpoint), Some(folder)) => Some((endpoint.parse()?, path.with_file_name(folder))),
+            (None, None) => None,
+            _ => bail!("[bus] needs both `network` and `certificates`, or neither; `clutch certify` sets them"),
         };
         let mut steering = default.steering;
         steering.max_speed = text.number_or(control.max_speed_m_s.as_ref(), 0.0..=2.0, steering.max_speed)?;
@@ -153,10 +195,11 @@ impl Config {
         steering.max_turn_rate = turn_rate.to_radians();
         steering.reach = text.number_or(control.reach_m.as_ref(), 0.02..=2.0, steering.reach)?;
         steering.hen_clearance = text.number_or(control.hen_clearance_m.as_ref(), 0.0..=5.0, steering.hen_clearance)?;
-        let egg_width = text.number_or(eggs.width_m.as_ref(), 0.015..=0.09, default.egg_width)?;
         Ok(Self {
-            geometry,
-            capture: capture.settings(&text, geometry.map(|(lens, _)| lens))?,
+            capture: capture.settings(&text, rig.as_ref().map(|rig| rig.lens))?,
+            rig,
+            calibration: camera.and_then(|camera| camera.calibration).map(|name| path.with_file_name(name)),
+            network,
             egg_width,
             steering,
             endpoint: bus.endpoint.map_or(Ok(default.endpoint), |text| text.parse())?,
@@ -178,7 +221,7 @@ mod tests {
             Intrinsics::calibrated([640, 480], [530.0, 531.5], [321.0, 238.5], [-0.26, 0.05, 0.001, -0.002, 0.01]);
         let [yaw, pitch, roll] = [2.0, 25.0, -1.0].map(f64::to_radians);
         assert_eq!(
-            config.geometry,
+            config.rig.map(|rig| (rig.lens, rig.mount)),
             Some((Lens::Calibrated(lens), Mount { position: Point::new(0.11, -0.01, 0.21), yaw, pitch, roll }))
         );
         let Steering { max_speed, max_turn_rate, reach, hen_clearance, .. } = config.steering;
@@ -209,6 +252,12 @@ mod tests {
             (format!("{camera}[mount]\nheight_m = nan\npitch_deg = 20"), "line 4"),
             (format!("{camera}[mount]\nhieght_m = 0.2"), "unknown field `hieght_m`"),
             (camera.into(), "both [camera] and [mount]"),
+            (
+                format!("{camera}[mount]\nheight_m = 0.2\npitch_deg = 20\nown_parts = [[[0, 1], [320, 1], [0, 0]]]"),
+                "line 6",
+            ),
+            ("[bus]\nnetwork = 'tls/0.0.0.0:7450'".into(), "both `network` and `certificates`"),
+            ("[bus]\nnetwork = 'tcp/0.0.0.0:7450'\ncertificates = 'a'".into(), "not an endpoint under TLS"),
             ("version = 2\n[legs]".into(), "upgrade Clutch"),
             ("[bus]\nendpoint = 'tcp/0.0.0.0:7447'".into(), "not on loopback"),
         ] {

@@ -61,9 +61,11 @@ impl<'a> Candidates<'a> {
         match self.classes() {
             Some(classes) => {
                 let class = (0..classes).max_by(|&a, &b| field(4 + a).total_cmp(&field(4 + b))).unwrap_or(0);
-                Instance { class, score: field(4 + class), bounds: [a - c / 2.0, b - d / 2.0, c, d].into() }
+                Instance { class, score: field(4 + class), bounds: [a - c / 2.0, b - d / 2.0, c, d].into(), tag: 0 }
             }
-            None => Instance { class: field(5) as usize, score: field(4), bounds: Bounds::from_edges(a, b, c, d) },
+            None => {
+                Instance { class: field(5) as usize, score: field(4), bounds: Bounds::from_edges(a, b, c, d), tag: 0 }
+            }
         }
     }
 }
@@ -83,6 +85,7 @@ impl Reading<'_> {
         let sampler = Sampler::new(self.prototypes.size, self.input.1, found.logits.size());
         for (candidate, instance) in self.objects(classes, found.size) {
             if found.instances.len() < Detections::MAX_INSTANCES {
+                let instance = Instance { tag: found.instances.len() as u16 + 1, ..instance };
                 self.paint(candidate, instance, &sampler, found);
                 found.instances.push(instance);
             }
@@ -97,12 +100,12 @@ impl Reading<'_> {
         let down =
             |y: f32| ((y / input.height as f32 - picture.y) / picture.height).clamp(0.0, 1.0) * size.height as f32;
         let likely = (0..self.candidates.count).filter_map(|candidate| {
-            let Instance { class, score, bounds } = self.candidates.read(candidate);
+            let Instance { class, score, bounds, tag } = self.candidates.read(candidate);
             let class = (*self.channels.get(class)?)?;
             let bounds =
                 Bounds::from_edges(across(bounds.x), down(bounds.y), across(bounds.right()), down(bounds.bottom()));
             let counts = score >= classes[class].threshold && bounds.width > 0.0 && bounds.height > 0.0;
-            counts.then_some((candidate, Instance { class, score: score.min(1.0), bounds }))
+            counts.then_some((candidate, Instance { class, score: score.min(1.0), bounds, tag }))
         });
         let mut likely: Vec<(usize, Instance)> = likely.collect();
         likely.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
@@ -121,7 +124,7 @@ impl Reading<'_> {
     fn paint(
         &self,
         candidate: usize,
-        Instance { class, bounds, .. }: Instance,
+        Instance { class, bounds, tag, .. }: Instance,
         sampler: &Sampler,
         found: &mut Detections,
     ) {
@@ -138,7 +141,7 @@ impl Reading<'_> {
             for x in cells(bounds.x, bounds.right(), found.size.width, grid.width) {
                 let (cell, logit) = (y * grid.width + x, in_steps(sampler.at([x, y], mask)));
                 if f32::from(logit) > logit_of(&found.logits, cell, found.marks[cell]) {
-                    found.marks[cell] = class as u8 + 1;
+                    (found.marks[cell], found.tags[cell]) = (class as u8 + 1, tag);
                 }
                 let stored = &mut found.logits.reshape(grid, depth)[cell * depth + class];
                 *stored = logit.max(*stored);

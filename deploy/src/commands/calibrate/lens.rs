@@ -65,7 +65,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let lens = fit.intrinsics;
     output::file(out, to_ros_yaml(&lens).as_bytes())?;
 
-    let ([fx, fy], [cx, cy]) = (lens.focal(), [lens.centre().x - 0.5, lens.centre().y - 0.5]);
+    let ([fx, fy], [cx, cy]) = (lens.focal(), lens.opencv_centre());
     if arguments.json {
         return output::line(json!({
             "boards": views.len(), "used": fit.used.len(), "rms": rounded(fit.rms, 4), "coverage": rounded(coverage.share(), 3),

@@ -8,11 +8,10 @@ use clutch_geometry::Mount;
 use clutch_perception::Lens;
 use clutch_picture::Picture;
 use serde_json::json;
-use toml_edit::{DocumentMut, table, value};
 
 use super::BoardFlags;
 use super::live::StillViews;
-use crate::config::{CaptureFlags, Config};
+use crate::config::{CaptureFlags, Config, Edit};
 use crate::options::Options;
 use crate::output::{self, rounded};
 
@@ -59,8 +58,13 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
     print(figures, fit.rms, arguments.json)?;
     let Some(file) = &arguments.out else { return Ok(()) };
-    write_into(file, figures, arguments.calibration.as_deref())
-        .with_context(|| format!("cannot put the mount into {}, which is unchanged", file.display()))
+    Edit::apply(file, |edit| {
+        if let Some(calibration) = &arguments.calibration {
+            edit.empty("camera");
+            edit.set_path("camera", "calibration", calibration)?;
+        }
+        figures.into_iter().try_for_each(|(key, figure)| edit.set("mount", key, figure))
+    })
 }
 
 fn print(figures: [(&str, f64); 3], rms: f64, as_json: bool) -> Result<()> {
@@ -91,27 +95,4 @@ fn view(config: Option<&Path>, arguments: &Arguments, lens: Lens) -> Result<View
 fn figures(mount: &Mount) -> [(&'static str, f64); 3] {
     let [pitch, roll] = [mount.pitch, mount.roll].map(|angle| rounded(angle.to_degrees(), 2));
     [("height_m", rounded(mount.position.z, 4)), ("pitch_deg", pitch), ("roll_deg", roll)]
-}
-
-/// Sets the figures, and the lens that they were measured through. Comments and other keys stay.
-fn write_into(file: &Path, figures: [(&str, f64); 3], calibration: Option<&Path>) -> Result<()> {
-    let text = if file.exists() { Config::text_of(file)? } else { "version = 1\n".into() };
-    let mut document: DocumentMut = text.parse()?;
-    if let Some(calibration) = calibration {
-        let (whole, file) = (std::path::absolute(calibration)?, std::path::absolute(file)?);
-        let path = file.parent().and_then(|folder| whole.strip_prefix(folder).ok()).unwrap_or(&whole);
-        document["camera"] = table();
-        document["camera"]["calibration"] =
-            value(path.to_str().context("the calibration's path is not Unicode; rename it")?);
-    }
-    let mount = document.entry("mount").or_insert_with(table).as_table_like_mut().context("`mount` is not a table")?;
-    for (key, figure) in figures {
-        let item = mount.entry(key).or_insert(value(figure));
-        let comments = item.as_value().map(|old| old.decor().clone());
-        *item = value(figure);
-        item.as_value_mut().zip(comments).into_iter().for_each(|(new, comments)| *new.decor_mut() = comments);
-    }
-    let text = document.to_string();
-    Config::parse(&text, file)?;
-    output::file(file, text.as_bytes())
 }

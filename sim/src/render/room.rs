@@ -1,20 +1,21 @@
-//! The empty coop: a floor of straw between walls of planks.
+//! The empty coop: a floor of litter between four walls of planks.
 
 use clutch_picture::{Picture, Size};
-use clutch_sketch::{Canvas, Colour, Dice, Floor, Litter, Noise, colour, ramp, vec2};
-use glam::Vec3;
+use clutch_sketch::{Canvas, Colour, Dice, Floor, Litter, Noise, Throw, colour, ramp, vec2};
+use glam::{Vec2, Vec3};
 
-/// The far wall's x, and the side walls' distance from the middle, in metres.
-const LENGTH: f32 = 2.7;
-const HALF_WIDTH: f32 = 1.1;
 const PLANK_WIDTH: f32 = 0.14;
 const WOOD: Colour = Colour::new(0.62, 0.5, 0.37);
-/// The floor is one square of straw, this many pixels and metres wide, mirrored over and over.
+/// The floor is one square of litter, this many pixels and metres wide, mirrored over and over.
 const TILE_PIXELS: usize = 1024;
 const TILE_METRES: f32 = 1.1;
+const EGG_PIXELS: f32 = 0.044 / TILE_METRES * TILE_PIXELS as f32;
 
 #[derive(Debug)]
-pub(super) struct Room {
+pub(crate) struct Room {
+    /// The walls' least x and y, and their greatest, in metres.
+    corners: [Vec2; 2],
+    wood: Colour,
     /// The tile, and then at half the size again and again, for the distance.
     floor: Vec<Picture>,
     grain: Noise,
@@ -22,37 +23,54 @@ pub(super) struct Room {
 }
 
 impl Room {
-    pub(super) fn new(dice: &mut Dice) -> Self {
+    /// Straw, between walls of pale wood.
+    pub(crate) fn of_straw(dice: &mut Dice, corners: [Vec2; 2]) -> Self {
+        Self::new(dice, corners, Litter::straw(EGG_PIXELS), WOOD)
+    }
+
+    /// Any litter, and any wood.
+    pub(crate) fn random(dice: &mut Dice, corners: [Vec2; 2]) -> Self {
+        let litter = if dice.chance(0.4) { Litter::straw(EGG_PIXELS) } else { Litter::random(dice, EGG_PIXELS) };
+        let wood = WOOD * dice.tint(0.08) * dice.between(0.7, 1.2);
+        Self::new(dice, corners, litter, wood)
+    }
+
+    fn new(dice: &mut Dice, corners: [Vec2; 2], litter: Litter, wood: Colour) -> Self {
         let mut tile = Canvas::new(Size::new(TILE_PIXELS, TILE_PIXELS), Colour::ZERO);
         let floor = Floor::everywhere(&tile);
-        Litter::straw(0.044 / TILE_METRES * TILE_PIXELS as f32).cover(&mut tile, dice, &floor);
+        litter.cover(&mut tile, dice, &floor);
         let floor =
             std::iter::successors(Some(tile.to_picture()), |finer| Some(finer.resized(finer.size().scaled(0.5))));
         let grain = Noise::grain(dice, vec2(0.6, 0.02), std::f32::consts::FRAC_PI_2);
-        Self { floor: floor.take(6).collect(), grain, shade: Noise::smooth(dice, 0.5) }
+        Self { corners, wood, floor: floor.take(6).collect(), grain, shade: Noise::smooth(dice, 0.5) }
     }
 
-    /// What a ray meets. `spread` is how far it is from the next pixel's ray, per unit of its length.
-    pub(super) fn colour(&self, origin: Vec3, ray: Vec3, spread: f32) -> Colour {
+    /// The colour that a ray meets, and after how many times its length.
+    /// `spread` is how far it is from the next pixel's ray, per unit of that.
+    #[inline]
+    pub(crate) fn meet(&self, origin: Vec3, ray: Vec3, spread: f32) -> (Colour, f32) {
         let ahead = |reach: f32| if reach > 0.0 { reach } else { f32::INFINITY };
-        let (to_floor, to_end) = (ahead(-origin.z / ray.z), ahead((LENGTH - origin.x) / ray.x));
-        let to_side = ahead((HALF_WIDTH.copysign(ray.y) - origin.y) / ray.y);
+        let [least, greatest] = self.corners;
+        let walls =
+            (Vec2::select(ray.truncate().cmpgt(Vec2::ZERO), greatest, least) - origin.truncate()) / ray.truncate();
+        let (to_floor, to_end, to_side) = (ahead(-origin.z / ray.z), ahead(walls.x), ahead(walls.y));
         let reach = to_floor.min(to_end).min(to_side).min(100.0);
         let hit = origin + ray * reach;
         if reach == to_floor {
-            let from_walls = (LENGTH - hit.x).min(HALF_WIDTH - hit.y.abs());
+            let from_walls = (greatest - hit.truncate()).min(hit.truncate() - least).min_element();
             let light = (0.9 + 0.12 * self.shade.at(hit.truncate())) * (0.65 + 0.35 * ramp(0.0, 0.3, from_walls));
-            return self.straw(hit, reach * spread / (-ray.z).sqrt()) * light;
+            return (self.litter(hit, reach * spread / (-ray.z).sqrt()) * light, reach);
         }
         let (along, light) = if reach == to_end { (hit.y, 1.0) } else { (hit.x, 0.85) };
         let (plank, across) = ((along / PLANK_WIDTH).floor(), (along / PLANK_WIDTH).rem_euclid(1.0));
         let gap = 0.45 + 0.55 * ramp(0.0, 0.07, across.min(1.0 - across));
         let wood = 1.0 + 0.1 * (plank * 2.4).sin() + 0.12 * self.grain.at(vec2(along, hit.z + plank));
-        WOOD * wood * gap * light * (0.7 + 0.3 * ramp(0.0, 0.25, hit.z))
+        (self.wood * wood * gap * light * (0.7 + 0.3 * ramp(0.0, 0.25, hit.z)), reach)
     }
 
     /// The floor's colour over a patch `blur` metres wide.
-    fn straw(&self, at: Vec3, blur: f32) -> Colour {
+    #[inline]
+    fn litter(&self, at: Vec3, blur: f32) -> Colour {
         let level = ((blur / TILE_METRES * TILE_PIXELS as f32) as u32).max(1).ilog2() as usize;
         let tile = &self.floor[level.min(self.floor.len() - 1)];
         let texel = |metres: f32| {

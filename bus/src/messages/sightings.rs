@@ -1,62 +1,9 @@
-//! The messages, field for field as ROS 2 defines them.
+//! What one frame showed.
 
 use clutch_geometry::{Ground, Point};
 use serde::{Deserialize, Serialize};
 
-use crate::Time;
-
-/// `builtin_interfaces/msg/Time`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    /// Whole seconds.
-    pub sec: i32,
-    /// The rest.
-    pub nanosec: u32,
-}
-
-impl From<Time> for Stamp {
-    fn from(Time(time): Time) -> Self {
-        Self { sec: time.as_secs() as i32, nanosec: time.subsec_nanos() }
-    }
-}
-
-/// `std_msgs/msg/Header`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Header {
-    /// When the message was true.
-    pub stamp: Stamp,
-    /// The coordinate frame of its positions.
-    #[serde(deserialize_with = "text_within_message")]
-    pub frame_id: String,
-}
-
-/// A CDR string is a sequence of bytes with a closing zero, and is read as one. Asked for a string, the
-/// `cdr` crate first clears as much memory as the length claims: up to 4 GB for one damaged byte.
-fn text_within_message<'de, D: serde::Deserializer<'de>>(message: D) -> Result<String, D::Error> {
-    let mut bytes = Vec::<u8>::deserialize(message)?;
-    bytes.pop();
-    String::from_utf8(bytes).map_err(serde::de::Error::custom)
-}
-
-/// `geometry_msgs/msg/Vector3`, which is also how a `geometry_msgs/msg/Point` is sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Vector3 {
-    /// Forward.
-    pub x: f64,
-    /// Left.
-    pub y: f64,
-    /// Up.
-    pub z: f64,
-}
-
-/// `geometry_msgs/msg/Twist`. The default is standing still.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Twist {
-    /// In metres a second.
-    pub linear: Vector3,
-    /// In radians a second; `z` turns to the left.
-    pub angular: Vector3,
-}
+use super::{Header, Vector3};
 
 /// `clutch_msgs/msg/Sighting`: one egg or one hen in one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

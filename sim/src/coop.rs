@@ -2,17 +2,20 @@
 //!
 //! The room is fixed: x along the walk, y to its left, in metres from where the robot starts.
 
-mod room;
-
 use std::fmt::Write;
+use std::time::Duration;
 
-use clutch_geometry::{Camera, Ground, Intrinsics, Mount, Pixel, Point};
-use clutch_perception::{Capture, Source};
+use clutch_bus::Time;
+use clutch_geometry::{Camera, Ground, Intrinsics, Mount, Pixel, Point, Stance};
+use clutch_perception::{Capture, Frame, Source};
 use clutch_picture::{Picture, Size};
 use clutch_sketch::{Canvas, Colour, Dice, Egg, Hen, Light, Mark, Oval, Throw, Vec2, vec2};
 use rand::SeedableRng;
-use room::Room;
 
+use crate::render::Room;
+
+/// Of the walls, in metres.
+const CORNERS: [Vec2; 2] = [vec2(-1.0, -1.1), vec2(2.7, 1.1)];
 const SIZE: Size = Size::new(640, 480);
 const FRAMES: u32 = 240;
 /// Metres walked in each frame.
@@ -69,7 +72,7 @@ impl DrawnCoop {
         Self {
             eggs: EGGS.iter().map(|_| (Egg::random(dice), f64::from(dice.angle()))).collect(),
             hens: HENS.iter().map(|(_, _, plumage)| Hen::random(dice).with_plumage(*plumage)).collect(),
-            room: Room::new(dice),
+            room: Room::of_straw(dice, CORNERS),
             intrinsics: Intrinsics::ideal([SIZE.width, SIZE.height], field_of_view),
             mount,
             next: 0,
@@ -95,7 +98,7 @@ impl DrawnCoop {
         let (origin, corner, across, down) =
             (in_room(lens), ray(0.0, 0.0), ray(1.0, 0.0) - ray(0.0, 0.0), ray(0.0, 1.0) - ray(0.0, 0.0));
         canvas.visit(canvas.everywhere(), |point, colour, _| {
-            *colour = self.room.colour(origin, corner + across * point.x + down * point.y, across.length())
+            *colour = self.room.meet(origin, corner + across * point.x + down * point.y, across.length()).0
         });
 
         let mut figures = self.figures(frame, &camera);
@@ -171,5 +174,12 @@ impl Source for DrawnCoop {
         write!(name, "coop_{:03}", self.next).expect("a string takes any text");
         self.next += 1;
         Capture::Done
+    }
+
+    fn capture_frame(&mut self, frame: &mut Frame) -> Capture {
+        let [x, y, heading] = pose(self.next);
+        frame.filmed = Some(Time(Duration::from_secs(self.next.into()).div_f64(Self::FRAME_RATE)));
+        frame.stance = Some(Stance::from_angles(Point::new(x, y, 0.0), heading, 0.0, 0.0));
+        self.capture(&mut frame.picture, &mut frame.name)
     }
 }

@@ -1,0 +1,190 @@
+//! The types that ROS 2 itself defines.
+
+use std::time::Duration;
+
+use clutch_geometry::{Point, Stance};
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::wire::text;
+
+/// `builtin_interfaces/msg/Time`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// Whole seconds.
+    pub sec: i32,
+    /// The rest.
+    pub nanosec: u32,
+}
+
+impl From<Time> for Stamp {
+    fn from(Time(time): Time) -> Self {
+        Self { sec: time.as_secs() as i32, nanosec: time.subsec_nanos() }
+    }
+}
+
+impl From<Stamp> for Time {
+    /// A moment before the clock's start is taken for its start.
+    fn from(Stamp { sec, nanosec }: Stamp) -> Self {
+        Self(u64::try_from(sec).map_or(Duration::ZERO, |sec| Duration::new(sec, nanosec)))
+    }
+}
+
+/// `std_msgs/msg/Header`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// When the message was true.
+    pub stamp: Stamp,
+    /// The coordinate frame of its positions.
+    #[serde(deserialize_with = "text")]
+    pub frame_id: String,
+}
+
+impl Header {
+    /// For what was true at `time`, in the frame of this name.
+    pub fn new(time: Time, frame: &str) -> Self {
+        Self { stamp: time.into(), frame_id: frame.into() }
+    }
+}
+
+/// `geometry_msgs/msg/Vector3`, which is also how a `geometry_msgs/msg/Point` is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vector3 {
+    /// Forward.
+    pub x: f64,
+    /// Left.
+    pub y: f64,
+    /// Up.
+    pub z: f64,
+}
+
+impl<Frame> From<Point<Frame>> for Vector3 {
+    fn from(Point { x, y, z, .. }: Point<Frame>) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl<Frame> From<Vector3> for Point<Frame> {
+    fn from(Vector3 { x, y, z }: Vector3) -> Self {
+        Self::new(x, y, z)
+    }
+}
+
+/// `geometry_msgs/msg/Twist`. The default is standing still.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Twist {
+    /// In metres a second.
+    pub linear: Vector3,
+    /// In radians a second; `z` turns to the left.
+    pub angular: Vector3,
+}
+
+/// `geometry_msgs/msg/Pose`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    /// In metres.
+    pub position: Vector3,
+    /// A quaternion's x, y, z and w.
+    pub orientation: [f64; 4],
+}
+
+impl Default for Pose {
+    fn default() -> Self {
+        Stance::ORIGIN.into()
+    }
+}
+
+impl From<Stance> for Pose {
+    fn from(Stance { position, orientation }: Stance) -> Self {
+        Self { position: position.into(), orientation }
+    }
+}
+
+impl From<Pose> for Stance {
+    fn from(Pose { position, orientation }: Pose) -> Self {
+        Self { position: position.into(), orientation }
+    }
+}
+
+/// `nav_msgs/msg/Odometry`. Clutch reads only its stamp and its pose.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Odometry {
+    /// When the body was there.
+    pub header: Header,
+    /// The name of the body's frame.
+    #[serde(deserialize_with = "text")]
+    pub child_frame_id: String,
+    /// The body's [`Stance`].
+    pub pose: Pose,
+    /// Of the position and then the angles.
+    pub pose_covariance: [[f64; 6]; 6],
+    /// In the body's frame.
+    pub twist: Twist,
+    /// Of the linear and then the angular velocity.
+    pub twist_covariance: [[f64; 6]; 6],
+}
+
+impl Odometry {
+    /// That the body had this stance at `time`.
+    pub fn new(time: Time, stance: Stance) -> Self {
+        let header = Header::new(time, "odom");
+        Self { header, child_frame_id: "body".into(), pose: stance.into(), ..Self::default() }
+    }
+}
+
+/// `nav_msgs/msg/OccupancyGrid`, with the fields of its `info` in line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OccupancyGrid {
+    /// When it was true.
+    pub header: Header,
+    /// Unused.
+    pub map_load_time: Stamp,
+    /// A cell's side, in metres.
+    pub resolution: f32,
+    /// Cells along x.
+    pub width: u32,
+    /// Cells along y.
+    pub height: u32,
+    /// The outer corner of the first cell.
+    pub origin: Pose,
+    /// Row by row, with x running fastest.
+    pub data: Vec<i8>,
+}
+
+impl OccupancyGrid {
+    /// A cell that was not seen.
+    pub const UNKNOWN: i8 = -1;
+    /// A cell that was seen, with nothing on it.
+    pub const FREE: i8 = 0;
+    /// A cell with something on it.
+    pub const OCCUPIED: i8 = 100;
+
+    /// The middle of each cell, with its value. The grid is taken to lie along its frame's axes.
+    pub fn cells<Frame>(&self) -> impl Iterator<Item = (Point<Frame>, i8)> {
+        let (corner, side, width) = (self.origin.position, f64::from(self.resolution), self.width.max(1));
+        (0..).zip(&self.data).map(move |(cell, &value): (u32, _)| {
+            let [x, y] = [cell % width, cell / width].map(|at| (f64::from(at) + 0.5) * side);
+            (Point::new(corner.x + x, corner.y + y, 0.0), value)
+        })
+    }
+}
+
+/// `sensor_msgs/msg/CompressedImage`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CompressedImage {
+    /// When it was taken.
+    pub header: Header,
+    /// Ours are `jpeg`.
+    #[serde(deserialize_with = "text")]
+    pub format: String,
+    /// The file.
+    pub data: Vec<u8>,
+}
+
+/// `std_msgs/msg/String`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    /// The text.
+    #[serde(deserialize_with = "text")]
+    pub data: String,
+}

@@ -1,0 +1,132 @@
+//! Whole frames for recorders and viewers: into this process's own recorder, and onto the bus while anyone asks.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result};
+use clutch_bus::messages::Snapshot;
+use clutch_bus::{Bus, CMD_VEL, Clock, MonotonicClock, ODOMETRY, Publisher, SNAPSHOT, Subscriber, Time, Topic};
+use clutch_network::{Detector, Model};
+use clutch_perception::{Frame, Rig, Source, Storing, without_passwords};
+use clutch_recording::{Feed, Pace, Recorder, Setup};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use crate::config::Config;
+use crate::options::Options;
+
+#[derive(Debug, clap::Args)]
+pub struct RingSize {
+    /// The most that a recording takes, in megabytes; in a folder, the oldest part then gives way
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(10..))]
+    ring_mb: u32,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct RecordFlags {
+    /// Record into this folder, as a ring of MCAP files; or into one new file, if it ends in .mcap
+    #[arg(long, value_name = "PATH")]
+    pub record: Option<PathBuf>,
+    #[command(flatten)]
+    size: RingSize,
+}
+
+/// A recorder, with the messages besides frames that it follows.
+pub struct Recording {
+    recorder: Recorder,
+    path: PathBuf,
+    subscribers: Vec<Subscriber>,
+}
+
+impl Recording {
+    pub fn start(path: &Path, size: &RingSize, pace: Pace, bus: &Bus) -> Result<Self> {
+        let recorder = Recorder::start(path, u64::from(size.ring_mb) * 1_000_000, pace)?;
+        let mut recording = Self { recorder, path: path.into(), subscribers: Vec::new() };
+        // A file's frames go by a clock of their own, on which the bus's messages have no place.
+        if pace == Pace::Live {
+            recording.follow(bus, &ODOMETRY)?;
+            recording.follow(bus, &CMD_VEL)?;
+        }
+        Ok(recording)
+    }
+
+    fn follow<M: Serialize + DeserializeOwned + 'static>(&mut self, bus: &Bus, topic: &Topic<M>) -> Result<()> {
+        let record = self.feed().for_topic(topic);
+        self.subscribers.push(bus.subscribe(topic, move |message| record(MonotonicClock.now(), &message))?);
+        Ok(())
+    }
+
+    pub fn feed(&self) -> &Feed {
+        self.recorder.feed()
+    }
+
+    pub fn finish(self) -> Result<()> {
+        drop(self.subscribers);
+        let tally = self.recorder.finish()?;
+        tracing::info!("recorded {} frames into {}, and left out {}", tally.frames, self.path.display(), tally.skipped);
+        Ok(())
+    }
+}
+
+pub struct Journal {
+    setup: String,
+    recording: Option<(Recording, Pace)>,
+    publisher: Publisher<Snapshot>,
+    wanted: Arc<AtomicBool>,
+}
+
+impl Journal {
+    pub fn open(bus: &Bus, setup: &Setup, flags: &RecordFlags, pace: Pace) -> Result<Self> {
+        let recording = flags.record.as_ref().map(|path| Recording::start(path, &flags.size, pace, bus)).transpose()?;
+        let publisher = bus.bulk_publisher(&SNAPSHOT)?;
+        let wanted = Arc::new(AtomicBool::new(recording.is_some() || publisher.is_heard()?));
+        Ok(Self { setup: setup.to_json(), recording: recording.map(|recording| (recording, pace)), publisher, wanted })
+    }
+
+    /// The source, with its frames stored whenever they are wanted here.
+    pub fn storing(&self, source: Box<dyn Source>) -> Box<dyn Source> {
+        Box::new(Storing::new(source, self.wanted.clone()))
+    }
+
+    pub fn note(&self, frame: &Frame, now: Time) -> Result<()> {
+        let is_heard = self.publisher.is_heard()?;
+        self.wanted.store(is_heard || self.recording.is_some(), Relaxed);
+        let Some(snapshot) = self.wanted.load(Relaxed).then(|| frame.snapshot(&self.setup, now)).flatten() else {
+            return Ok(());
+        };
+        if is_heard {
+            self.publisher.send(&snapshot)?;
+        }
+        if let Some((recording, pace)) = &self.recording {
+            recording.feed().frame(if *pace == Pace::Live { now } else { frame.moment() }, snapshot);
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.recording.map_or(Ok(()), |(recording, _)| recording.finish())
+    }
+}
+
+/// What the results of this run will depend on.
+pub fn setup(options: &Options, config: &Config, detector: &Detector, rig: Option<&Rig>) -> Result<Setup> {
+    let mut setup = Setup::new(rig);
+    (setup.engine, setup.model_sha256) = (detector.engine().description(), model_digest(options)?);
+    setup.calibration_sha256 = config.calibration.as_deref().map(file_digest).transpose()?;
+    setup.configuration =
+        options.config.as_deref().map(Config::text_of).transpose()?.map(|text| without_passwords(&text));
+    Ok(setup)
+}
+
+pub fn model_digest(options: &Options) -> Result<String> {
+    options.model.as_deref().map_or_else(|| Ok(format!("{:x}", Sha256::digest(Model::bundled_file()))), file_digest)
+}
+
+fn file_digest(path: &Path) -> Result<String> {
+    let mut digest = Sha256::new();
+    let read = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut digest));
+    read.with_context(|| format!("cannot read {}; check the path and its permissions", path.display()))?;
+    Ok(format!("{:x}", digest.finalize()))
+}
