@@ -54,7 +54,7 @@ test_arm_recording() (
   build_clutch
   local folder
   folder=$(mktemp -d)
-  "$programs/clutch" demo --no-view --record "$folder/walk.mcap"
+  "$programs/clutch" demo --walk --no-view --record "$folder/walk.mcap"
   # Another lens, so that Arm decodes, detects, places and tracks all anew. It stores the same JPEG files.
   qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a76 "${programs%/*}/arm-clutch/$arm/release/clutch" \
     replay "$folder/walk.mcap" --to 0.6 --config tests/fixtures/config-v1.toml --no-view --record "$folder/arm.mcap" \

@@ -77,6 +77,7 @@ impl Desk {
         command
             .args(words.split_whitespace())
             .current_dir(self.path(""))
+            .env("XDG_STATE_HOME", self.path("state"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
         command

@@ -6,8 +6,23 @@ macro_rules! ours {
     };
 }
 
-const OURS: &[(&str, &str)] =
-    &ours!["EggTrack", "Gap", "HenTrack", "Sighting", "Sightings", "Snapshot", "TrackerState", "Tracks", "Visibility"];
+const OURS: &[(&str, &str)] = &ours![
+    "Command",
+    "EggTrack",
+    "Gap",
+    "Grasp",
+    "HenTrack",
+    "KnownEgg",
+    "Marker",
+    "Markers",
+    "Status",
+    "Sighting",
+    "Sightings",
+    "Snapshot",
+    "TrackerState",
+    "Tracks",
+    "Visibility"
+];
 
 /// The fields of ROS 2's own types, with a comma for each line's end.
 const STANDARD: &[(&str, &str)] = &[
@@ -32,6 +47,7 @@ const STANDARD: &[(&str, &str)] = &[
     ("sensor_msgs/CompressedImage", "std_msgs/Header header,string format,uint8[] data"),
     ("std_msgs/Header", "builtin_interfaces/Time stamp,string frame_id"),
     ("std_msgs/String", "string data"),
+    ("std_msgs/UInt32", "uint32 data"),
 ];
 
 fn text_of(name: &str) -> Option<String> {

@@ -9,6 +9,7 @@ mod clock;
 mod definitions;
 mod endpoint;
 pub mod messages;
+mod service;
 mod session;
 mod topic;
 pub mod wire;
@@ -16,5 +17,8 @@ pub mod wire;
 pub use certificates::Certificates;
 pub use clock::{Clock, MonotonicClock, Time};
 pub use endpoint::{Endpoint, TlsEndpoint};
+pub use service::Server;
 pub use session::{Bus, BusError, Dropped, Gate, Publisher, Subscriber};
-pub use topic::{CMD_VEL, EGGS, FLOOR, HENS, ODOMETRY, SIGHT, SNAPSHOT, TRACKS, Topic};
+pub use topic::{
+    CMD_VEL, COMMAND, EGGS, FLOOR, GRASP, GRASPED, HENS, MARKERS, ODOMETRY, SIGHT, SNAPSHOT, STATUS, TRACKS, Topic,
+};

@@ -68,8 +68,8 @@ pub struct Dropped {
 /// One process's connection to the others.
 #[derive(Debug)]
 pub struct Bus {
-    session: zenoh::Session,
-    dropped: Arc<Mutex<Dropped>>,
+    pub(crate) session: zenoh::Session,
+    pub(crate) dropped: Arc<Mutex<Dropped>>,
 }
 
 impl Bus {
@@ -90,7 +90,9 @@ impl Bus {
             std::net::TcpListener::bind(endpoint.0).map_err(|cause| BusError::CannotListen(endpoint, cause))?;
         }
         let [mut listen, mut connect] = [listen, connect].map(|plain| Vec::from_iter(plain.map(|at| at.to_string())));
-        let mut link = json!({ "rx": { "max_message_size": MAX_RECEIVED_BYTES } });
+        // Each message that is sent at once takes a place in the queue, and a frame sends five. zenoh's default is two.
+        let queue = json!({ "size": { "data": 16 } });
+        let mut link = json!({ "rx": { "max_message_size": MAX_RECEIVED_BYTES }, "tx": { "queue": queue } });
         match gate {
             Some(Gate::Listen(endpoint, certificates)) => {
                 std::net::TcpListener::bind(&endpoint.0)
@@ -164,7 +166,11 @@ impl Bus {
 }
 
 /// The message in a payload. Drops are logged at the first, the tenth, the hundredth and so on.
-fn admit<M: DeserializeOwned>(key: &str, payload: &zenoh::bytes::ZBytes, dropped: &Mutex<Dropped>) -> Option<M> {
+pub(crate) fn admit<M: DeserializeOwned>(
+    key: &str,
+    payload: &zenoh::bytes::ZBytes,
+    dropped: &Mutex<Dropped>,
+) -> Option<M> {
     let malformed = match (payload.len() <= MAX_MESSAGE_BYTES).then(|| decode(&payload.to_bytes())) {
         Some(Ok(message)) => return Some(message),
         refused => refused.is_some(),

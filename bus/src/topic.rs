@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
-use crate::messages::{OccupancyGrid, Odometry, Sightings, Snapshot, Tracks, Twist, Visibility};
+use crate::messages::{
+    Command, Grasp, Markers, Number, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist, Visibility,
+};
 
 /// The eggs of each frame.
 pub const EGGS: Topic<Sightings> = Topic::new("clutch/eggs", "clutch_msgs/msg/Sightings");
@@ -20,6 +22,16 @@ pub const SNAPSHOT: Topic<Snapshot> = Topic::new("clutch/snapshot", "clutch_msgs
 pub const ODOMETRY: Topic<Odometry> = Topic::new("clutch/odom", "nav_msgs/msg/Odometry");
 /// The velocity that the controller asks of the body.
 pub const CMD_VEL: Topic<Twist> = Topic::new("clutch/cmd_vel", "geometry_msgs/msg/Twist");
+/// The markers on the walls.
+pub const MARKERS: Topic<Markers> = Topic::new("clutch/markers", "clutch_msgs/msg/Markers");
+/// What the mission asks of the gripper.
+pub const GRASP: Topic<Grasp> = Topic::new("clutch/grasp", "clutch_msgs/msg/Grasp");
+/// The last of those requests that the gripper has finished.
+pub const GRASPED: Topic<Number> = Topic::new("clutch/grasped", "std_msgs/msg/UInt32");
+/// What the mission is doing.
+pub const STATUS: Topic<Status> = Topic::new("clutch/status", "clutch_msgs/msg/Status");
+/// Orders for the controller. They are queries, which a [`crate::messages::Receipt`] answers.
+pub const COMMAND: Topic<Command> = Topic::new("clutch/command", "clutch_msgs/msg/Command");
 
 /// A zenoh key that carries messages of type `M`.
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use clutch_bus::messages::{Place, Sighting, Sightings, Tracks, Twist};
 use clutch_bus::{Bus, BusError, CMD_VEL, Clock, EGGS, HENS, Publisher, Subscriber, TRACKS};
 
 use crate::outlook::{Latest, News};
-use crate::{Decision, Intent, Steering};
+use crate::{Decision, Intent, Mode, Steering};
 
 /// Without odometry, a track that has not been seen for longer is not where it says; in seconds.
 const MOST_UNSEEN_ADRIFT: f32 = 0.3;
@@ -71,7 +71,12 @@ impl Controller {
 
     /// Decides and publishes. It takes fresh news of both eggs and hens to move: no word of hens is not "no hens".
     pub fn tick(&self) -> Result<Tick, BusError> {
-        let tick = {
+        self.tick_in(&Mode::Working)
+    }
+
+    /// The same, under orders: it moves only while it is working.
+    pub fn tick_in(&self, mode: &Mode) -> Result<Tick, BusError> {
+        let mut tick = {
             let (Outlook { eggs, hens, tracks }, now) =
                 (&*self.outlook.lock().unwrap_or_else(PoisonError::into_inner), self.clock.now());
             match eggs.fresh(now).zip(hens.fresh(now)) {
@@ -93,6 +98,9 @@ impl Controller {
                 },
             }
         };
+        if *mode != Mode::Working {
+            tick.decision = Decision::stop(Intent::Held);
+        }
         self.velocity.send(&tick.decision.twist)?;
         Ok(tick)
     }

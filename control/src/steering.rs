@@ -1,7 +1,7 @@
 //! The velocity to ask for, given the eggs and hens in view.
 
 use clutch_bus::messages::{Place, Sighting, Twist, Vector3};
-use clutch_geometry::{Ground, Point};
+use clutch_geometry::{Ground, Point, polygon};
 
 /// Turn rate per radian of bearing, and speed per metre still to go; both per second.
 const TURN_GAIN: f64 = 1.5;
@@ -47,6 +47,8 @@ pub enum Intent {
     Approaching,
     /// The egg is within reach, straight ahead.
     Arrived,
+    /// It was told to stop or to pause.
+    Held,
 }
 
 impl std::fmt::Display for Intent {
@@ -56,6 +58,7 @@ impl std::fmt::Display for Intent {
             Self::NoEgg => "stopped: no egg in view",
             Self::HenInTheWay => "stopped: a hen is in the way",
             Self::Approaching => "approaching the nearest egg",
+            Self::Held => "stopped: told to",
             Self::Arrived => "stopped: the egg is within reach",
         })
     }
@@ -117,8 +120,7 @@ fn range(point: Point<Ground>) -> f64 {
 
 /// The distance along the floor from `point` to the straight way from the robot to `end`.
 fn distance_to_way(point: Point<Ground>, end: Point<Ground>) -> f64 {
-    let along = ((point.x * end.x + point.y * end.y) / range(end).powi(2).max(f64::EPSILON)).clamp(0.0, 1.0);
-    libm::hypot(point.x - along * end.x, point.y - along * end.y)
+    polygon::distance_to_line([[0.0; 2], [end.x, end.y]], [point.x, point.y])
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ pub struct Link {
     /// What to say if it does not get there.
     advice: String,
     interrupted: std::sync::Arc<AtomicBool>,
-    limit: Duration,
+    limit: Option<Duration>,
 }
 
 impl Connection {
@@ -64,21 +64,21 @@ impl Connection {
             (Address::Remote(endpoint), None) => bail!("{endpoint} needs --certificates; `clutch certify` makes them"),
             (Address::Local(endpoint), Some(_)) => bail!("{endpoint} takes no certificates; write tls/ for tcp/"),
         };
-        Ok(Link {
-            bus,
-            advice,
-            interrupted: crate::commands::interruption()?,
-            limit: self.seconds.unwrap_or(Duration::MAX),
-        })
+        Ok(Link { bus, advice, interrupted: crate::commands::interruption()?, limit: self.seconds })
     }
 }
 
 impl Link {
+    /// With this limit, unless the user gave one.
+    pub fn for_at_most(self, limit: Duration) -> Self {
+        Self { limit: self.limit.or(Some(limit)), ..self }
+    }
+
     /// Calls `work`, which may wait for as long as it is told, until it gives false, time is up or the user interrupts.
     /// It is an error if the robot was never reached.
     pub fn run(&self, mut work: impl FnMut(Duration) -> Result<bool>) -> Result<()> {
         let (began, mut reached, mut warned) = (Instant::now(), false, false);
-        while !self.interrupted.load(Relaxed) && began.elapsed() < self.limit {
+        while !self.interrupted.load(Relaxed) && self.limit.is_none_or(|limit| began.elapsed() < limit) {
             if !work(POLL)? {
                 return Ok(());
             }

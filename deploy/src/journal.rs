@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use clutch_bus::messages::Snapshot;
-use clutch_bus::{Bus, CMD_VEL, Clock, MonotonicClock, ODOMETRY, Publisher, SNAPSHOT, Subscriber, Time, Topic};
+use clutch_bus::{
+    Bus, CMD_VEL, Clock, GRASP, MARKERS, MonotonicClock, ODOMETRY, Publisher, SNAPSHOT, STATUS, Subscriber, Time, Topic,
+};
 use clutch_network::{Detector, Model};
-use clutch_perception::{Frame, Rig, Source, Storing, without_passwords};
+use clutch_perception::{Darkroom, Frame, Rig, Source, Storing, without_passwords};
 use clutch_recording::{Feed, Pace, Recorder, Setup};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -48,6 +50,10 @@ impl Recording {
         if pace == Pace::Live {
             recording.follow(bus, &ODOMETRY)?;
             recording.follow(bus, &CMD_VEL)?;
+            recording.follow(bus, &GRASP)?;
+            recording.follow(bus, &MARKERS)?;
+            recording.follow(bus, &STATUS)?;
+            recording.watch_for_faults(bus)?;
         }
         Ok(recording)
     }
@@ -55,6 +61,18 @@ impl Recording {
     fn follow<M: Serialize + DeserializeOwned + 'static>(&mut self, bus: &Bus, topic: &Topic<M>) -> Result<()> {
         let record = self.feed().for_topic(topic);
         self.subscribers.push(bus.subscribe(topic, move |message| record(MonotonicClock.now(), &message))?);
+        Ok(())
+    }
+
+    /// A controller that fails, or is stopped, is a fault at that moment, however long it stays so.
+    fn watch_for_faults(&mut self, bus: &Bus) -> Result<()> {
+        let (feed, was_faulty) = (self.feed().clone(), AtomicBool::new(false));
+        self.subscribers.push(bus.subscribe(&STATUS, move |status| {
+            let is_faulty = matches!(status.state.as_str(), "fault" | "stopped");
+            if !was_faulty.swap(is_faulty, Relaxed) && is_faulty {
+                feed.fault(MonotonicClock.now());
+            }
+        })?);
         Ok(())
     }
 
@@ -75,6 +93,7 @@ pub struct Journal {
     recording: Option<(Recording, Pace)>,
     publisher: Publisher<Snapshot>,
     wanted: Arc<AtomicBool>,
+    darkroom: Darkroom,
 }
 
 impl Journal {
@@ -82,12 +101,25 @@ impl Journal {
         let recording = flags.record.as_ref().map(|path| Recording::start(path, &flags.size, pace, bus)).transpose()?;
         let publisher = bus.bulk_publisher(&SNAPSHOT)?;
         let wanted = Arc::new(AtomicBool::new(recording.is_some() || publisher.is_heard()?));
-        Ok(Self { setup: setup.to_json(), recording: recording.map(|recording| (recording, pace)), publisher, wanted })
+        Ok(Self {
+            setup: setup.to_json(),
+            recording: recording.map(|recording| (recording, pace)),
+            publisher,
+            wanted,
+            darkroom: Darkroom::default(),
+        })
     }
 
     /// The source, with its frames stored whenever they are wanted here.
     pub fn storing(&self, source: Box<dyn Source>) -> Box<dyn Source> {
         Box::new(Storing::new(source, self.wanted.clone()))
+    }
+
+    /// The same for a frame that has no source.
+    pub fn develop(&mut self, frame: &mut Frame) {
+        if self.wanted.load(Relaxed) {
+            self.darkroom.develop(frame);
+        }
     }
 
     pub fn note(&self, frame: &Frame, now: Time) -> Result<()> {

@@ -14,13 +14,16 @@ mod output;
 mod printer;
 mod report;
 mod results;
+mod spotter;
+mod status;
 mod viewing;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, echo, eval, model, perceive, record, replay, train, view,
+    bench, calibrate, certify, control, dataset, detect, echo, eval, gait, model, perceive, record, replay, send, sim,
+    synth, train, view,
 };
 use options::Options;
 
@@ -36,8 +39,8 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Watch eggs and hens being found in a drawn coop
-    Demo(replay::PlayFlags),
+    /// Watch the robot collect two eggs in a simulated coop
+    Demo(sim::DemoArguments),
     /// Find eggs and hens in photos and videos
     Detect(detect::Arguments),
     /// Take a recording, a video or photos through the robot's pipeline, and publish the results on zenoh
@@ -46,8 +49,10 @@ enum Command {
     Run(perceive::Arguments),
     /// Find eggs and hens with a live camera, and publish them on zenoh
     Perceive(perceive::Arguments),
-    /// Steer for the nearest egg that perception publishes
+    /// Collect the eggs that perception publishes; where no pen is described, steer for the nearest
     Control(control::Arguments),
+    /// Tell a running robot to start, pause, go home or stop
+    Send(send::Arguments),
     /// Watch a running robot in rerun
     View(view::Arguments),
     /// Print a running robot's messages
@@ -56,9 +61,15 @@ enum Command {
     Record(record::Arguments),
     /// Make the certificates that open a robot to a network
     Certify(certify::Arguments),
-    /// Measure the camera with a printed chessboard
+    /// Measure the camera, the servos or the arm; or print markers
     #[command(subcommand)]
     Calibrate(calibrate::Command),
+    /// Run a mission in a simulated coop, and say how it went
+    Sim(sim::Arguments),
+    /// Learn a gait in the simulator
+    Gait(gait::Arguments),
+    /// Render views of simulated coops, as a labelled set
+    Synth(synth::Arguments),
     /// Train a network on labelled photos
     #[command(disable_help_flag = true)]
     Train(train::Arguments),
@@ -86,7 +97,10 @@ fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     log::start(options.verbose);
     let outcome = match command {
-        Command::Demo(playback) => replay::demo(&options, &playback),
+        Command::Demo(arguments) => sim::demo(&options, &arguments),
+        Command::Sim(arguments) => sim::run(&options, &arguments),
+        Command::Gait(arguments) => gait::run(&options, &arguments),
+        Command::Send(arguments) => send::run(&options, &arguments),
         Command::Detect(arguments) => detect::run(&options, &arguments),
         Command::Replay(arguments) => replay::run(&options, &arguments),
         Command::Run(arguments) => perceive::run(&options, &arguments),
@@ -97,6 +111,7 @@ fn main() -> ExitCode {
         Command::Echo(arguments) => echo::run(&options, &arguments),
         Command::Record(arguments) => record::run(&options, &arguments),
         Command::Certify(arguments) => certify::run(&arguments),
+        Command::Synth(arguments) => synth::run(&arguments),
         Command::Train(arguments) => train::run(&options, &arguments),
         Command::Eval(arguments) => eval::run(&options, &arguments),
         Command::Dataset(command) => dataset::run(&command),

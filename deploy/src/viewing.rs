@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clutch_perception::Frame;
-use clutch_sim::{View, ViewError};
+use clutch_sim::{Tableau, View, ViewError};
 
 #[derive(Debug, clap::Args)]
 pub struct ViewFlags {
@@ -51,6 +51,10 @@ impl Viewing {
 
     pub fn show(&self, frame: &Frame) {
         self.view.iter().for_each(|view| view.show(frame));
+    }
+
+    pub fn show_in(&self, frame: &Frame, tableau: impl Fn() -> Tableau) {
+        self.view.iter().for_each(|view| view.show_in(frame, Some(tableau())));
     }
 
     pub fn finish(self) -> Result<()> {

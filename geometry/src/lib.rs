@@ -15,6 +15,7 @@ mod camera;
 mod distortion;
 mod frames;
 mod intrinsics;
+pub mod polygon;
 mod stance;
 
 pub use camera::{Camera, Miss, Mount};

@@ -1,6 +1,6 @@
 //! What perception is told of the robot that carries it.
 
-use clutch_geometry::{Camera, Intrinsics, Mount, Stance};
+use clutch_geometry::{Camera, Intrinsics, Mount, Stance, polygon};
 use clutch_picture::Size;
 
 /// What is known of a camera's lens.
@@ -57,15 +57,9 @@ impl Rig {
         Some(Camera { intrinsics: self.lens.for_size(size)?, ground_from_optical })
     }
 
-    /// Whether a pixel shows the robot itself: a line from it to the right crosses an outline an odd number of times.
+    /// Whether a pixel shows the robot itself.
     pub(crate) fn is_own_part(&self, [x, y]: [f32; 2], size: Size) -> bool {
-        let (x, y) = (f64::from(x) / size.width as f64, f64::from(y) / size.height as f64);
-        self.own_parts.iter().any(|corners| {
-            let sides = corners.iter().zip(corners.iter().cycle().skip(1));
-            let crossed = |([ax, ay], [bx, by]): &(&[f64; 2], &[f64; 2])| {
-                (*ay >= y) != (*by >= y) && x <= ax + (bx - ax) * (y - ay) / (by - ay)
-            };
-            sides.filter(crossed).count() % 2 == 1
-        })
+        let shares = [f64::from(x) / size.width as f64, f64::from(y) / size.height as f64];
+        self.own_parts.iter().any(|corners| polygon::contains(corners, shares))
     }
 }

@@ -16,19 +16,26 @@ const MOST_BYTES: f64 = 0.6e6;
 /// Below this quality the network would suffer, so a recorder leaves frames out instead.
 const QUALITIES: std::ops::RangeInclusive<f64> = 40.0..=88.0;
 
-/// A source whose frames, while that is wanted, are what their own JPEG files decode to.
+/// Makes frames what their own JPEG files decode to, at the best quality that a recording has room for.
 /// The network then sees the picture that is stored, so a replay finds exactly what the robot found.
-pub struct Storing {
-    source: Box<dyn Source>,
-    wanted: Arc<AtomicBool>,
+#[derive(Debug)]
+pub struct Darkroom {
     quality: f64,
     last: Option<Time>,
 }
 
-impl Storing {
-    /// `source`, stored whenever `wanted` is set.
-    pub fn new(source: Box<dyn Source>, wanted: Arc<AtomicBool>) -> Self {
-        Self { source, wanted, quality: 75.0, last: None }
+impl Default for Darkroom {
+    fn default() -> Self {
+        Self { quality: 75.0, last: None }
+    }
+}
+
+impl Darkroom {
+    /// Fills in the frame's file, unless it has one, has no picture, or is too large for JPEG.
+    pub fn develop(&mut self, frame: &mut Frame) {
+        if frame.jpeg.is_empty() && !matches!(frame.sight, Sight::Lost | Sight::Damaged) {
+            self.store(frame);
+        }
     }
 
     fn store(&mut self, frame: &mut Frame) -> Option<()> {
@@ -49,6 +56,20 @@ impl Storing {
     }
 }
 
+/// A source whose frames go through a [`Darkroom`] while that is wanted.
+pub struct Storing {
+    source: Box<dyn Source>,
+    wanted: Arc<AtomicBool>,
+    darkroom: Darkroom,
+}
+
+impl Storing {
+    /// `source`, stored whenever `wanted` is set.
+    pub fn new(source: Box<dyn Source>, wanted: Arc<AtomicBool>) -> Self {
+        Self { source, wanted, darkroom: Darkroom::default() }
+    }
+}
+
 impl Source for Storing {
     fn wait(&mut self) {
         self.source.wait();
@@ -60,10 +81,8 @@ impl Source for Storing {
 
     fn capture_frame(&mut self, frame: &mut Frame) -> Capture {
         let outcome = self.source.capture_frame(frame);
-        let has_picture = matches!(outcome, Capture::Done) && !matches!(frame.sight, Sight::Lost | Sight::Damaged);
-        // A recording's frame has its file already.
-        if has_picture && frame.jpeg.is_empty() && self.wanted.load(Relaxed) {
-            self.store(frame);
+        if matches!(outcome, Capture::Done) && self.wanted.load(Relaxed) {
+            self.darkroom.develop(frame);
         }
         outcome
     }
@@ -71,6 +90,6 @@ impl Source for Storing {
 
 impl std::fmt::Debug for Storing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Storing").field("quality", &self.quality).finish_non_exhaustive()
+        f.debug_struct("Storing").field("darkroom", &self.darkroom).finish_non_exhaustive()
     }
 }

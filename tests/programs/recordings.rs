@@ -34,7 +34,7 @@ fn read_with_rosbags(desk: &Desk, file: &str) -> Value {
 fn a_walk_replays_exactly_from_anywhere_opens_in_other_tools_and_gives_a_survey() {
     let desk = Desk::default();
     let walked =
-        ends_with(0, &mut desk.clutch("replay --json --no-view --record ring --ring-mb 40").arg(walk(&desk))).json();
+        ends_with(0, desk.clutch("replay --json --no-view --record ring --ring-mb 40").arg(walk(&desk))).json();
     let all = segments(&desk, "ring");
     let (last, count) = (&all[all.len() - 1], verify(&desk, "ring"));
     assert!(all.len() > 2 && count == walked.len() as u64 && (1..count).contains(&verify(&desk, last)));
@@ -80,7 +80,7 @@ fn a_walk_replays_exactly_from_anywhere_opens_in_other_tools_and_gives_a_survey(
 
 /// The walk through the drawn coop, as one file.
 fn walk(desk: &Desk) -> &'static str {
-    ends_with(0, &mut desk.clutch("demo --no-view --record walk.mcap"));
+    ends_with(0, &mut desk.clutch("demo --walk --no-view --record walk.mcap"));
     "walk.mcap"
 }
 

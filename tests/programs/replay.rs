@@ -9,7 +9,7 @@ use clutch_tests::{Desk, ends_with, free_endpoint, nest};
 #[test]
 fn the_demo_finds_its_eggs_where_they_are_and_saves_the_view() {
     let desk = Desk::default();
-    let outcome = ends_with(0, &mut desk.clutch("demo --json"));
+    let outcome = ends_with(0, &mut desk.clutch("demo --walk --json"));
     let (mut errors, mut reported, mut strays, mut with_hens) = (Vec::new(), 0, 0, 0);
     for (frame, line) in (0..).zip(outcome.json()) {
         assert_eq!(line["sequence"], frame);

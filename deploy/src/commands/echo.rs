@@ -3,8 +3,8 @@
 use std::sync::mpsc;
 
 use anyhow::Result;
-use clutch_bus::messages::{OccupancyGrid, Odometry, Sightings, Tracks, Twist, Visibility};
-use clutch_bus::{Bus, CMD_VEL, EGGS, FLOOR, HENS, ODOMETRY, SIGHT, Subscriber, TRACKS, Topic};
+use clutch_bus::messages::{OccupancyGrid, Odometry, Sightings, Tracks, Twist, Vector3, Visibility};
+use clutch_bus::{Bus, CMD_VEL, EGGS, FLOOR, GRASP, HENS, MARKERS, ODOMETRY, SIGHT, STATUS, Subscriber, TRACKS, Topic};
 use clutch_geometry::Stance;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,6 +34,12 @@ enum Key {
     Odom,
     #[value(alias = "clutch/cmd_vel")]
     CmdVel,
+    #[value(alias = "clutch/markers")]
+    Markers,
+    #[value(alias = "clutch/grasp")]
+    Grasp,
+    #[value(alias = "clutch/status")]
+    Status,
 }
 
 #[derive(Debug, clap::Args)]
@@ -82,6 +88,13 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         Key::Floor => echo.follow(&FLOOR, floor),
         Key::Sight => echo.follow(&SIGHT, |Visibility { sequence, sight, .. }| format!("frame {sequence}, {sight}")),
         Key::Odom => echo.follow(&ODOMETRY, odometry),
+        Key::Markers => {
+            echo.follow(&MARKERS, |all| places(all.markers.iter().map(|marker| ("marker", marker.id, marker.position))))
+        }
+        Key::Grasp => echo.follow(&GRASP, |grasp| {
+            format!("action {} of {}", grasp.action, places([("request", grasp.id, grasp.position)].into_iter()))
+        }),
+        Key::Status => echo.follow(&STATUS, crate::status::in_words),
         Key::CmdVel => echo.follow(&CMD_VEL, twist),
     };
     let _subscribers = arguments.keys.iter().map(follow).collect::<Result<Vec<_>>>()?;
@@ -106,8 +119,11 @@ fn sightings(message: &Sightings) -> String {
 fn tracks(message: &Tracks) -> String {
     let eggs = message.eggs.iter().filter(|egg| egg.confirmed).map(|egg| ("egg", egg.id, egg.position));
     let all = eggs.chain(message.hens.iter().filter(|hen| hen.confirmed).map(|hen| ("hen", hen.id, hen.position)));
-    let all: String = all.map(|(kind, id, at)| format!(", {kind} {id} at ({:.3}, {:.3})", at.x, at.y)).collect();
-    format!("frame {}{all}", message.sequence)
+    format!("frame {}: {}", message.sequence, places(all))
+}
+
+fn places(all: impl Iterator<Item = (&'static str, u32, Vector3)>) -> String {
+    all.map(|(kind, id, at)| format!("{kind} {id} at ({:.3}, {:.3})", at.x, at.y)).collect::<Vec<_>>().join(", ")
 }
 
 fn floor(grid: &OccupancyGrid) -> String {

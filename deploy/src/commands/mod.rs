@@ -8,10 +8,14 @@ pub mod dataset;
 pub mod detect;
 pub mod echo;
 pub mod eval;
+pub mod gait;
 pub mod model;
 pub mod perceive;
 pub mod record;
 pub mod replay;
+pub mod send;
+pub mod sim;
+pub mod synth;
 pub mod train;
 pub mod view;
 
@@ -63,6 +67,11 @@ fn warn_if_unplaced(frame: &Frame) {
             tracing::warn!("{name} is {size}, another shape than the calibration's; such frames get no positions")
         });
     }
+}
+
+/// For a view of frames whose model is elsewhere.
+fn usual_classes() -> Vec<String> {
+    vec![CHICKEN.into(), EGG.into()]
 }
 
 fn log_dropped(bus: &Bus) {

@@ -16,6 +16,7 @@ use crate::journal::{self, Journal, RecordFlags};
 use crate::options::Options;
 use crate::printer::Printer;
 use crate::report::{Replayed, Report};
+use crate::spotter::Spotter;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -30,7 +31,7 @@ pub struct Arguments {
     connect: Option<Endpoint>,
     /// Stop after so many frames, blind ones included
     #[arg(long, value_name = "N")]
-    frames: Option<usize>,
+    frames: Option<u64>,
     #[command(flatten)]
     recording: RecordFlags,
     #[command(flatten)]
@@ -83,11 +84,13 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
     let (announcer, printer) = (Announcer::new(bus)?, Printer::start(|line: String| crate::output::line(line)));
     let journal = Journal::open(bus, &setup, &arguments.recording, Pace::Live)?;
 
+    let spotter = Spotter::start(bus, config.pen.as_ref())?;
+
     let camera = journal.storing(Box::new(camera));
     let mut pipeline = Pipeline::tracking(camera, detector, tracker, Flow::NewestWins, clock.clone())?;
     let mut relay = || {
         let mut last = Sight::Clear;
-        for _ in 0..arguments.frames.unwrap_or(usize::MAX) {
+        for count in 0..arguments.frames.unwrap_or(u64::MAX) {
             let Some(frame) = pipeline.next_frame().filter(|_| !over.load(Relaxed) && printer.is_listening()) else {
                 break;
             };
@@ -100,6 +103,7 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
                 (_, blind) => tracing::warn!("blind: the picture is {blind}"),
             }
             journal.note(frame, clock.now())?;
+            spotter.iter().for_each(|spotter| spotter.offer(frame, count));
             if arguments.json {
                 printer.offer(
                     Report::of(frame, &classes).with(Replayed::of(frame, false).published_after(published)).to_json(),

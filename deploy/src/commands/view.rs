@@ -4,7 +4,6 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use clutch_bus::SNAPSHOT;
-use clutch_dataset::{CHICKEN, EGG};
 use clutch_perception::Frame;
 use clutch_recording::show_snapshot;
 
@@ -23,8 +22,7 @@ pub struct Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (link, (arrivals, snapshots)) = (arguments.connection.open(options)?, mpsc::sync_channel(2));
-    let viewing =
-        ViewFlags { rrd: arguments.rrd.clone(), no_view: false }.open("view.rrd", vec![CHICKEN.into(), EGG.into()])?;
+    let viewing = ViewFlags { rrd: arguments.rrd.clone(), no_view: false }.open("view.rrd", super::usual_classes())?;
     let _subscriber = link.bus.subscribe(&SNAPSHOT, move |snapshot| drop(arrivals.try_send(snapshot)))?;
     let (mut frame, mut shown) = (Frame::default(), 0);
     let followed = link.run(|patience| {

@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clutch_calibration::LensFile;
 use clutch_geometry::{Intrinsics, Mount, Point};
 use clutch_perception::Lens;
 use serde::Deserialize;
 
 use super::text::{Number, Text};
-
-const MOST_CORNERS: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +32,7 @@ pub(super) struct MountTable {
     forward_m: Option<Number>,
     left_m: Option<Number>,
     #[serde(default)]
-    own_parts: Vec<Vec<[Number; 2]>>,
+    pub(super) own_parts: Vec<Vec<[Number; 2]>>,
 }
 
 impl CameraTable {
@@ -68,18 +66,6 @@ impl CameraTable {
 }
 
 impl MountTable {
-    pub(super) fn own_parts(&self, text: &Text) -> Result<Vec<Vec<[f64; 2]>>> {
-        let corners = self.own_parts.iter().map(Vec::len);
-        ensure!(
-            corners.clone().all(|count| count >= 3) && corners.sum::<usize>() <= MOST_CORNERS,
-            "each outline in `own_parts` needs 3 corners or more, and all together may have {MOST_CORNERS}"
-        );
-        self.own_parts
-            .iter()
-            .map(|outline| outline.iter().map(|corner| text.numbers(corner, 0.0..=1.0)).collect())
-            .collect()
-    }
-
     pub(super) fn mount(&self, text: &Text) -> Result<Mount> {
         let offset = |number: &Option<Number>| text.number_or(number.as_ref(), -2.0..=2.0, 0.0);
         let angle = |number: &Option<Number>| text.number_or(number.as_ref(), -180.0..=180.0, 0.0).map(f64::to_radians);

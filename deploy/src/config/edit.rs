@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use toml_edit::{DocumentMut, Item, Value, table};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value, table};
 
 use super::Config;
 use crate::output;
@@ -31,10 +31,19 @@ impl<'a> Edit<'a> {
         self.document[name] = table();
     }
 
+    /// `name` is a table's, with a dot if it is within another.
     pub fn set(&mut self, name: &str, key: &str, value: impl Into<Value>) -> Result<()> {
-        let keys = self.document.entry(name).or_insert_with(table).as_table_like_mut();
-        let (item, mut value) =
-            (keys.with_context(|| format!("`{name}` is not a table"))?.entry(key).or_insert(Item::None), value.into());
+        let mut keys: &mut dyn TableLike = self.document.as_table_mut();
+        for part in name.split('.') {
+            let mut new = Table::new();
+            new.set_implicit(true);
+            keys = keys
+                .entry(part)
+                .or_insert(new.into())
+                .as_table_like_mut()
+                .with_context(|| format!("`{part}` is not a table"))?;
+        }
+        let (item, mut value) = (keys.entry(key).or_insert(Item::None), value.into());
         item.as_value().inspect(|old| *value.decor_mut() = old.decor().clone());
         *item = value.into();
         Ok(())

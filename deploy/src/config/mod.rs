@@ -1,23 +1,31 @@
 //! The robot's configuration file. `docs/configuration.md` describes it; each key's name ends in its unit.
 
+mod body;
 mod camera;
 mod capture;
 mod edit;
+mod pen;
+mod stop;
 mod text;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use body::Robot;
+use body::{ArmTable, BodyTable, GaitTable, ServoTable};
 use camera::{CameraTable, MountTable};
 pub use capture::CaptureFlags;
 use capture::CaptureTable;
 use clutch_bus::{Bus, Certificates, Endpoint, Gate, TlsEndpoint};
-use clutch_control::Steering;
+use clutch_control::{Errand, Pen, Steering};
 use clutch_geometry::{Mount, Point};
 use clutch_perception::{CameraSettings, Lens, Rig, without_passwords};
 pub use edit::Edit;
+use pen::{MissionTable, PenTable};
 use serde::Deserialize;
+use stop::Stop;
 use text::{Number, Text};
 
 const VERSION: u32 = 1;
@@ -38,6 +46,11 @@ pub struct Config {
     /// In metres.
     pub egg_width: f64,
     pub steering: Steering,
+    /// `None` if the file describes none. Then there are no missions.
+    pub pen: Option<Pen>,
+    pub errand: Errand,
+    pub robot: Robot,
+    pub stop: Stop,
     /// Where the controller listens.
     pub endpoint: Endpoint,
     /// Where it also listens for desktops, and the folder of its certificates.
@@ -53,6 +66,10 @@ impl Default for Config {
             capture: CameraSettings::default(),
             egg_width: 0.044,
             steering: Steering::default(),
+            pen: None,
+            errand: Errand::default(),
+            robot: Robot::default(),
+            stop: Stop::default(),
             endpoint: Endpoint::default(),
         }
     }
@@ -75,6 +92,19 @@ struct File {
     control: ControlTable,
     #[serde(default)]
     bus: BusTable,
+    pen: Option<PenTable>,
+    #[serde(default)]
+    mission: MissionTable,
+    #[serde(default)]
+    body: BodyTable,
+    #[serde(default)]
+    arm: ArmTable,
+    #[serde(default)]
+    gait: GaitTable,
+    #[serde(default)]
+    servos: BTreeMap<String, ServoTable>,
+    #[serde(default)]
+    stop: Stop,
 }
 
 #[derive(Default, Deserialize)]
@@ -169,19 +199,45 @@ impl Config {
 
     /// The configuration that a file at `path` with this text would hold.
     pub fn parse(source: &str, path: &Path) -> Result<Self> {
-        let (File { camera, mount, capture, eggs, odometry, control, bus, .. }, text, default) =
-            (File::parse(source)?, Text(source), Self::default());
+        let (
+            File {
+                camera,
+                mount,
+                capture,
+                eggs,
+                odometry,
+                control,
+                bus,
+                pen,
+                mission,
+                body,
+                arm,
+                gait,
+                servos,
+                stop,
+                ..
+            },
+            text,
+            default,
+        ) = (File::parse(source)?, Text(source), Self::default());
         let egg_width = text.number_or(eggs.width_m.as_ref(), 0.015..=0.09, default.egg_width)?;
         let mut rig = match (&camera, &mount) {
             (Some(camera), Some(mount)) => Some(Rig::new(camera.lens(&text, path)?, mount.mount(&text)?, egg_width)),
             (None, None) => None,
             _ => bail!("positions need both [camera] and [mount]; add the one that is missing"),
         };
+        let robot = Robot::read(&text, &body, &arm, &gait, &servos)?;
+        let mut errand = mission.errand(&text, robot.wiring.as_ref().map(|_| robot.body.arm.pockets.len()))?;
+        text.set(&mut errand.odometry_error, &odometry.error_share, 0.001..=1.0)?;
         if let Some((rig, mount)) = rig.as_mut().zip(mount) {
-            rig.own_parts = mount.own_parts(&text)?;
-            rig.odometry_error = text.number_or(odometry.error_share.as_ref(), 0.001..=1.0, rig.odometry_error)?;
-            let tilt_error = odometry.tilt_error_deg.map(|error| text.number(&error, 0.01..=10.0)).transpose()?;
-            rig.tilt_error = tilt_error.map_or(rig.tilt_error, f64::to_radians);
+            rig.own_parts = text.outlines("own_parts", &mount.own_parts, 0.0..=1.0)?;
+            // Legs know their way and their tilt worse than wheels do.
+            if robot.wiring.is_some() {
+                let walking = clutch_sim::Scenario::rig();
+                (rig.odometry_error, rig.tilt_error) = (walking.odometry_error, walking.tilt_error);
+            }
+            text.set(&mut rig.odometry_error, &odometry.error_share, 0.001..=1.0)?;
+            text.set_angle(&mut rig.tilt_error, &odometry.tilt_error_deg, 0.01..=10.0)?;
         }
         let network = match (bus.network, bus.certificates) {
             (Some(endpoint), Some(folder)) => Some((endpoint.parse()?, path.with_file_name(folder))),
@@ -202,6 +258,10 @@ impl Config {
             network,
             egg_width,
             steering,
+            pen: pen.map(|pen| pen.pen(&text, &errand)).transpose()?,
+            errand,
+            robot,
+            stop: stop.beside(path)?,
             endpoint: bus.endpoint.map_or(Ok(default.endpoint), |text| text.parse())?,
         })
     }

@@ -3,6 +3,7 @@
 //! Each pixel's ray, bent by the lens, meets the `room`; then the shadows fall; then each `ovoid` is drawn, of which
 //! eggs and `hens` are made; and last come the blur and the noise of the `sensor`.
 
+pub(crate) mod gripper;
 mod hens;
 mod ovoid;
 mod room;
@@ -14,7 +15,7 @@ use clutch_sketch::{Colour, Dice, Throw, ramp};
 use glam::{Affine3A, Vec2, Vec3A};
 pub(crate) use hens::{HenLooks, HenPose};
 pub(crate) use ovoid::{Ovoid, Skin};
-pub(crate) use room::Room;
+pub(crate) use room::{Poster, Room};
 pub(crate) use sensor::Exposure;
 
 /// Pixels are passed over in squares of this side, where nothing is near their rays.
@@ -100,9 +101,8 @@ impl Renderer {
         exposure: Exposure,
         picture: &mut Picture,
     ) {
-        let [x, y, z] = camera.axes().map(|axis| glam::DVec3::from(axis).as_vec3a());
-        let lens = glam::DVec3::from(<[f64; 3]>::from(camera.origin())).as_vec3a();
-        let (camera, Scene { room, sun, things }) = (Affine3A::from_cols(x, y, z, lens), scene);
+        let (camera, Scene { room, sun, things }) = (affine(camera), scene);
+        let lens = camera.translation;
         let pixel = 1.0 / self.intrinsics.focal()[0] as f32;
         for (sample, &ray) in self.samples.iter_mut().zip(&self.rays) {
             let (colour, distance) = room.meet(lens.into(), (camera.matrix3 * ray).into(), pixel);
@@ -114,6 +114,24 @@ impl Renderer {
                 sample.colour *= thing.light_left_at(lens + ray * sample.distance, sun);
             });
         }
+        self.draw(things, camera, |thing, hit, ray| thing.colour(hit, ray, sun));
+        sensor::develop(self.size, |at| self.samples[at].colour * sun.gain, exposure, picture);
+    }
+
+    /// Each pixel of the things alone, on black. `paint` gets a thing and how near to its middle a ray passes.
+    pub(crate) fn silhouettes(
+        &mut self,
+        things: &[Ovoid],
+        camera: Pose<World, Optical>,
+        paint: impl Fn(&Ovoid, f32) -> Colour,
+    ) -> impl Iterator<Item = Colour> {
+        self.samples.fill(Sample { distance: f32::INFINITY, ..Sample::default() });
+        self.draw(things, affine(camera), |thing, hit, _| paint(thing, hit.centrality));
+        self.samples.iter().map(|sample| sample.colour)
+    }
+
+    fn draw(&mut self, things: &[Ovoid], camera: Affine3A, paint: impl Fn(&Ovoid, &ovoid::Hit, Vec3A) -> Colour) {
+        let (lens, pixel) = (camera.translation, 1.0 / self.intrinsics.focal()[0] as f32);
         // Far ones first, so that each soft edge is blended with what is really behind it.
         let mut order: Vec<&Ovoid> = things.iter().collect();
         order.sort_by(|a, b| b.centre.distance_squared(lens).total_cmp(&a.centre.distance_squared(lens)));
@@ -122,13 +140,12 @@ impl Renderer {
                 let Some(hit) = thing.meet(lens, ray, pixel).filter(|hit| hit.distance < sample.distance) else {
                     return;
                 };
-                sample.colour = sample.colour.lerp(thing.colour(&hit, ray, sun), hit.coverage);
+                sample.colour = sample.colour.lerp(paint(thing, &hit, ray), hit.coverage);
                 if hit.coverage >= 0.5 {
                     (sample.distance, sample.owner) = (hit.distance, thing.owner);
                 }
             });
         }
-        sensor::develop(self.size, |at| self.samples[at].colour * sun.gain, exposure, picture);
     }
 
     /// For each pixel of the last picture, the owner of what it shows; 0 for the room.
@@ -151,6 +168,11 @@ impl Renderer {
             }
         }
     }
+}
+
+fn affine(camera: Pose<World, Optical>) -> Affine3A {
+    let [x, y, z] = camera.axes().map(|axis| glam::DVec3::from(axis).as_vec3a());
+    Affine3A::from_cols(x, y, z, glam::DVec3::from(<[f64; 3]>::from(camera.origin())).as_vec3a())
 }
 
 /// How bright a surface is that faces along `normal`, as a display shows it.

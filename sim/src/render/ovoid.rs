@@ -18,6 +18,7 @@ pub(crate) struct Ovoid {
     pub(crate) centre: Vec3A,
     /// Along its own axes, of which the first is its length.
     pub(crate) radii: Vec3A,
+    pub(crate) turn: Quat,
     /// Takes a direction of the world to one in which it is a unit ball.
     to_ball: Mat3A,
     skin: Skin,
@@ -30,13 +31,15 @@ pub(super) struct Hit {
     pub(super) distance: f32,
     /// The share of the pixel that it fills.
     pub(super) coverage: f32,
+    /// From 0 at its outline to 1 in its middle.
+    pub(super) centrality: f32,
     on_ball: Vec3A,
 }
 
 impl Ovoid {
     pub(crate) fn new(centre: Vec3A, radii: Vec3A, turn: Quat, skin: Skin, owner: u16) -> Self {
         let to_ball = Mat3A::from_diagonal(radii.recip().into()) * Mat3A::from_quat(turn).transpose();
-        Self { centre, radii, to_ball, skin, owner, casts_shadow: radii.min_element() > 0.012 }
+        Self { centre, radii, turn, to_ball, skin, owner, casts_shadow: radii.min_element() > 0.012 }
     }
 
     /// An egg of this width and length.
@@ -71,7 +74,12 @@ impl Ovoid {
         let steepness = (self.to_ball.transpose() * closest).length() / miss.sqrt().max(1e-6);
         let coverage = ((1.0 - miss.sqrt()) / (steepness * passing * pixel).max(1e-6) + 0.5).min(1.0);
         let distance = passing - ((1.0 - miss).max(0.0) / along.length_squared()).sqrt();
-        (coverage > 0.0 && distance > 0.0).then(|| Hit { distance, coverage, on_ball: from + along * distance })
+        (coverage > 0.0 && distance > 0.0).then(|| Hit {
+            distance,
+            coverage,
+            centrality: 1.0 - miss,
+            on_ball: from + along * distance,
+        })
     }
 
     #[inline]
@@ -91,6 +99,15 @@ impl Ovoid {
                 colour * (1.0 + contrast * feather) * brightness(normal, sun)
             }
         }
+    }
+
+    /// Its colour without pattern or light.
+    pub(crate) fn plain_colour(&self) -> [u8; 3] {
+        let colour = match self.skin {
+            Skin::Plain(colour) | Skin::Feathers(colour, ..) => colour,
+            Skin::Shell(egg) => egg.colour_at(vec2(0.0, 0.0)),
+        };
+        (colour * 255.0).to_array().map(|level| level as u8)
     }
 
     /// A ball that holds all of its shadow.

@@ -1,5 +1,6 @@
 //! The empty coop: a floor of litter between four walls of planks.
 
+use clutch_perception::PATTERNS;
 use clutch_picture::{Picture, Size};
 use clutch_sketch::{Canvas, Colour, Dice, Floor, Litter, Noise, Throw, colour, ramp, vec2};
 use glam::{Vec2, Vec3};
@@ -11,8 +12,45 @@ const TILE_PIXELS: usize = 1024;
 const TILE_METRES: f32 = 1.1;
 const EGG_PIXELS: f32 = 0.044 / TILE_METRES * TILE_PIXELS as f32;
 
+/// A marker on a wall.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Poster {
+    pub(crate) id: usize,
+    pub(crate) middle: Vec3,
+    /// To its right, as one who faces it sees it.
+    pub(crate) right: Vec2,
+    /// Of its black square.
+    side: f32,
+}
+
+impl Poster {
+    /// So many on each wall of a pen from the origin to `far`, numbered on from `first`.
+    pub(crate) fn all_round(far: Vec2, each: u8, side: f32, first: usize) -> Vec<Self> {
+        let corners = [Vec2::ZERO, vec2(far.x, 0.0), far, vec2(0.0, far.y), Vec2::ZERO];
+        let places = corners.windows(2).flat_map(|wall| {
+            let middle = move |number| wall[0].lerp(wall[1], (f32::from(number) + 0.5) / f32::from(each));
+            (0..each).map(move |number| (middle(number).extend(0.22), (wall[0] - wall[1]).normalize()))
+        });
+        (first..).zip(places).map(|(id, (middle, right))| Self { id, middle, right, side }).collect()
+    }
+
+    /// How bright it is at a point of its wall, over a patch `blur` metres wide; `None` beside it.
+    fn paper(&self, point: Vec3, blur: f32) -> Option<f32> {
+        let (offset, square) = (point - self.middle, self.side / 8.0);
+        let at = vec2(offset.truncate().dot(self.right), -offset.z) / square + 5.0;
+        let level = |at: Vec2| {
+            let [x, y] = at.to_array().map(|at| (at as usize).min(9));
+            if PATTERNS[self.id][y][x] { 0.88 } else { 0.1 }
+        };
+        let spots = [[-0.375, -0.125], [0.125, -0.375], [0.375, 0.125], [-0.125, 0.375]].map(Vec2::from);
+        (offset.abs().max_element() < 5.0 * square)
+            .then(|| spots.map(|spot| level(at + spot * blur / square)).iter().sum::<f32>() / 4.0)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Room {
+    pub(crate) posters: Vec<Poster>,
     /// The walls' least x and y, and their greatest, in metres.
     corners: [Vec2; 2],
     wood: Colour,
@@ -42,7 +80,14 @@ impl Room {
         let floor =
             std::iter::successors(Some(tile.to_picture()), |finer| Some(finer.resized(finer.size().scaled(0.5))));
         let grain = Noise::grain(dice, vec2(0.6, 0.02), std::f32::consts::FRAC_PI_2);
-        Self { corners, wood, floor: floor.take(6).collect(), grain, shade: Noise::smooth(dice, 0.5) }
+        Self {
+            posters: Vec::new(),
+            corners,
+            wood,
+            floor: floor.take(6).collect(),
+            grain,
+            shade: Noise::smooth(dice, 0.5),
+        }
     }
 
     /// The colour that a ray meets, and after how many times its length.
@@ -62,6 +107,9 @@ impl Room {
             return (self.litter(hit, reach * spread / (-ray.z).sqrt()) * light, reach);
         }
         let (along, light) = if reach == to_end { (hit.y, 1.0) } else { (hit.x, 0.85) };
+        if let Some(paper) = self.posters.iter().find_map(|poster| poster.paper(hit, 1.5 * reach * spread)) {
+            return (Colour::splat(paper * light), reach);
+        }
         let (plank, across) = ((along / PLANK_WIDTH).floor(), (along / PLANK_WIDTH).rem_euclid(1.0));
         let gap = 0.45 + 0.55 * ramp(0.0, 0.07, across.min(1.0 - across));
         let wood = 1.0 + 0.1 * (plank * 2.4).sin() + 0.12 * self.grain.at(vec2(along, hit.z + plank));

@@ -2,6 +2,7 @@
 //!
 //! Frames are copied to a thread of the view's own, which `draw`s them in a prepared `layout`.
 
+mod coop;
 mod draw;
 mod layout;
 mod window;
@@ -15,6 +16,8 @@ use clutch_perception::Frame;
 use clutch_perception::handoff::{Flow, Sender, channel};
 use crossbeam_queue::ArrayQueue;
 use rerun::{RecordingStream, RecordingStreamBuilder};
+
+use crate::Tableau;
 
 /// How long a window gets, at the end, to take what is still on its way.
 const WINDOW_PATIENCE: Duration = Duration::from_secs(5);
@@ -42,7 +45,7 @@ pub enum ViewError {
 /// Where frames go to be looked at.
 #[derive(Debug)]
 pub struct View {
-    frames: Sender<Box<Frame>>,
+    frames: Sender<(Box<Frame>, Option<Tableau>)>,
     /// Copies that the view's thread is done with.
     spares: Arc<ArrayQueue<Box<Frame>>>,
     outcome: mpsc::Receiver<Result<(), String>>,
@@ -70,12 +73,21 @@ impl View {
 
     fn start(stream: RecordingStream, classes: Vec<String>, file: Option<PathBuf>) -> Self {
         let (frames, mut arrivals) =
-            channel::<Box<Frame>>(if file.is_some() { Flow::KeepAll } else { Flow::NewestWins });
+            channel::<(Box<Frame>, Option<Tableau>)>(if file.is_some() { Flow::KeepAll } else { Flow::NewestWins });
         let (spares, (report, outcome)) = (Arc::new(ArrayQueue::new(3)), mpsc::channel());
         let done_with = spares.clone();
         std::thread::spawn(move || {
             let drawn = draw::surroundings(&stream, &classes).and_then(|()| {
-                arrivals.try_for_each(|frame| draw::frame(&stream, &frame).map(|()| drop(done_with.push(frame))))
+                let mut has_walls = false;
+                arrivals.try_for_each(|(frame, tableau)| {
+                    draw::frame(&stream, &frame).map(|()| drop(done_with.push(frame)))?;
+                    let Some(tableau) = tableau else { return Ok(()) };
+                    if !std::mem::replace(&mut has_walls, true) {
+                        layout::of_mission().send(&stream, Default::default())?;
+                        coop::walls(&stream, tableau.far)?;
+                    }
+                    coop::tableau(&stream, &tableau)
+                })
             });
             let flushed = drawn
                 .map_err(|cause| cause.to_string())
@@ -88,9 +100,14 @@ impl View {
 
     /// Hands a copy of the frame over. If the view has failed, [`View::finish`] says why.
     pub fn show(&self, frame: &Frame) {
+        self.show_in(frame, None);
+    }
+
+    /// The same, with the simulated coop that the frame was taken in.
+    pub fn show_in(&self, frame: &Frame, tableau: Option<Tableau>) {
         let mut copy = self.spares.pop().unwrap_or_default();
         copy.copy_from(frame);
-        if let Ok(Some(skipped)) = self.frames.send(copy) {
+        if let Ok(Some((skipped, _))) = self.frames.send((copy, tableau)) {
             self.spares.push(skipped).ok();
         }
     }

@@ -1,8 +1,12 @@
 //! `clutch calibrate`: measuring the camera with a printed chessboard.
 
+mod arm;
+mod dialogue;
 mod lens;
 mod live;
+mod markers;
 mod mount;
+mod servos;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +23,12 @@ pub enum Command {
     Camera(lens::Arguments),
     /// Measure the camera's height, pitch and roll, from the board lying on the floor
     Mount(mount::Arguments),
+    /// Find each servo's zero, direction and limits, and put them into --config
+    Servos(servos::Arguments),
+    /// Find the jaws' place in the picture, and put it into --config
+    Arm,
+    /// Write the markers for the pen's walls, to print
+    Markers(markers::Arguments),
 }
 
 #[derive(Debug, clap::Args)]
@@ -66,13 +76,17 @@ fn check_replaceable(file: &Path, mark: &str, kind: &str) -> Result<()> {
 }
 
 pub fn run(options: &Options, command: &Command) -> Result<()> {
-    let (Command::Camera(lens::Arguments { flags, .. }) | Command::Mount(mount::Arguments { flags, .. })) = command;
-    if let Some(file) = &flags.print {
+    if let Command::Camera(lens::Arguments { flags, .. }) | Command::Mount(mount::Arguments { flags, .. }) = command
+        && let Some(file) = &flags.print
+    {
         check_replaceable(file, "<svg", "a drawing")?;
         return output::file(file, flags.board().to_svg().as_bytes());
     }
     match command {
         Command::Camera(arguments) => lens::run(options, arguments),
         Command::Mount(arguments) => mount::run(options, arguments),
+        Command::Servos(arguments) => servos::run(options, arguments),
+        Command::Arm => arm::run(options),
+        Command::Markers(arguments) => markers::run(options, arguments),
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use clutch_perception::{Lens, Rig, Source, Video};
 use clutch_recording::{Playback, Selection};
 use clutch_sim::{DrawnCoop, Photos};
-pub use play::PlayFlags;
+pub use play::{PlayFlags, meet};
 use play::{Programme, Stage, Watcher};
 use survey::Survey;
 use verify::Verification;
@@ -108,8 +108,8 @@ pub fn run(options: &Options, Arguments { input, verify, survey, flags, recordin
     play::play(options, flags, Programme { stage, config, rig, fallback, controller, chatty }, watchers)
 }
 
-/// The demo has its own camera, and feeds a controller only when asked to: drawn eggs must not move a real robot.
-pub fn demo(options: &Options, flags: &PlayFlags) -> Result<()> {
+/// The fixed walk has its own camera, and feeds a controller only when asked to: drawn eggs must not move a real robot.
+pub fn walk(options: &Options, flags: &PlayFlags) -> Result<()> {
     let source: Box<dyn Source> = Box::new(DrawnCoop::new(REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT));
     let programme = Programme {
         stage: Stage::Film(source, DrawnCoop::FRAME_RATE),

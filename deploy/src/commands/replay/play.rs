@@ -28,24 +28,24 @@ pub struct PlayFlags {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    view: ViewFlags,
+    pub view: ViewFlags,
     /// Listen for subscribers here, such as tcp/127.0.0.1:7448, instead of connecting to the controller
     #[arg(long, value_name = "ENDPOINT")]
-    listen: Option<Endpoint>,
+    pub listen: Option<Endpoint>,
     /// Connect to a controller here [default: tcp/127.0.0.1:7447]
     #[arg(long, value_name = "ENDPOINT")]
-    connect: Option<Endpoint>,
+    pub connect: Option<Endpoint>,
     /// Hold the first frame back until someone subscribes to the eggs
     #[arg(long)]
-    wait: bool,
+    pub wait: bool,
     /// Frames a second, at most [default: a pace to watch in a window, else as fast as possible]
     #[arg(long, value_name = "N", value_parser = parse_rate)]
-    fps: Option<f64>,
+    pub fps: Option<f64>,
     /// Behave like a live camera: drop the frames that the network has no time for
     #[arg(long)]
-    live: bool,
+    pub live: bool,
     #[command(flatten)]
-    recording: RecordFlags,
+    pub recording: RecordFlags,
 }
 
 fn parse_rate(text: &str) -> Result<f64, String> {
@@ -170,7 +170,7 @@ fn warn_of_assumptions(Rig { lens, mount, .. }: &Rig) {
 }
 
 /// Waits for a subscriber: for as long as it takes if that was asked for, and a moment if one may be there.
-fn meet(announcer: &Announcer, wait: bool, connects: bool, interrupted: &AtomicBool) -> Result<()> {
+pub fn meet(announcer: &Announcer, wait: bool, connects: bool, interrupted: &AtomicBool) -> Result<()> {
     if wait {
         tracing::info!("waiting for a subscriber to clutch/eggs");
     }

@@ -1,11 +1,14 @@
 //! `clutch control`: the controller, on its own.
 
+mod mission;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use clutch_bus::{Bus, Endpoint, MonotonicClock};
-use clutch_control::{Controller, Tick};
+use clutch_control::{Controller, Mode, Tick};
+pub use mission::{Metronome, open_quadruped};
 use serde_json::json;
 
 use crate::config::Config;
@@ -15,7 +18,7 @@ use crate::printer::Printer;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Print one JSON object for each frame acted on, and one when perception stops
+    /// Print one JSON object for each change of the mission's state; with no pen, for each frame acted on
     #[arg(long)]
     json: bool,
     /// Listen for perception and the body here [default: tcp/127.0.0.1:7447]
@@ -44,14 +47,24 @@ pub enum Speech {
 
 /// Runs the controller until `over` is set.
 pub fn steer(config: &Config, bus: &Bus, speech: Speech, over: &AtomicBool) -> Result<()> {
+    let outcome = match &config.pen {
+        Some(pen) => mission::collect(config, pen, bus, speech, over),
+        None => chase(config, bus, speech, over),
+    };
+    super::log_dropped(bus);
+    outcome
+}
+
+/// Without a pen there is no mission: it heads for the nearest egg in view, at once.
+fn chase(config: &Config, bus: &Bus, speech: Speech, over: &AtomicBool) -> Result<()> {
+    let mut orders = config.stop.orders(bus, Mode::Working)?;
     let (controller, mut last) = (Controller::new(bus, config.steering, Arc::new(MonotonicClock))?, None);
     let printer = Printer::start(move |tick| say(tick, last.replace(tick), speech));
     while !over.load(Ordering::Relaxed) && printer.is_listening() {
-        printer.offer(controller.tick()?);
+        printer.offer(controller.tick_in(&orders.mode())?);
         std::thread::sleep(Controller::PERIOD);
     }
     drop(controller);
-    super::log_dropped(bus);
     printer.finish()
 }
 

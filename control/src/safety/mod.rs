@@ -1,0 +1,12 @@
+//! What keeps the robot from doing harm, whatever the mission asks.
+//!
+//! [`Limited`] wraps any servo driver, and [`Supply`] any battery monitor. [`Orders`] holds the emergency stop.
+//! Holding still when blind or near a hen is decided where perception arrives, in the collector.
+
+mod limits;
+mod orders;
+mod supply;
+
+pub(crate) use limits::Limited;
+pub use orders::{Mode, Orders};
+pub(crate) use supply::Supply;
