@@ -86,5 +86,5 @@ for format in RGB3 YUYV UYVY NV12 GREY; do
 done
 passed "every format, packed and padded"
 
-echo "all camera checks passed"
+echo "all checks passed"
 poweroff -f

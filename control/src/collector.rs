@@ -9,11 +9,13 @@ use clutch_bus::{
 use clutch_geometry::Stance;
 
 use crate::mission::{Mission, Recall};
-use crate::outlook::Latest;
+use crate::outlook::{Latest, PATIENCE};
 use crate::{Base, Bearing, Charge, Controller, Errand, Fault, Mode, Orders, Pen, Wish};
 
 /// The status is sent at least once in so many ticks.
 const STATUS_TICKS: u32 = 10;
+const HEN: &str = "hen";
+const ASTRAY: &str = "it could not get home; carry it there before the next start";
 
 /// What has arrived from perception.
 #[derive(Default)]
@@ -109,10 +111,11 @@ impl Collector {
     pub fn tick(&mut self) -> Result<&Status, BusError> {
         let (now, mode) = (self.clock.now(), self.orders.mode());
         let (elapsed, hindrance) = (now.since(self.last.0), self.perceive(now));
-        let wish = self.decide(&mode, hindrance.is_some(), elapsed.min(2 * Controller::PERIOD).as_secs_f64());
+        let wish = self.decide(&mode, hindrance, elapsed.min(2 * Controller::PERIOD).as_secs_f64());
         let outcome = wish.and_then(|wish| Ok((wish, self.base.step(&wish, elapsed)?)));
         let (wish, bearing) = outcome.unwrap_or_else(|fault| {
-            self.orders.change(&mode, Mode::Failed(fault));
+            self.orders.fail(fault);
+            self.mission = None;
             (Wish { hold: true, ..Wish::default() }, Bearing::default())
         });
         self.last = (now, bearing, wish.grasp);
@@ -133,6 +136,9 @@ impl Collector {
         let (markers, Some(tracks)) = (markers.take(), tracks.fresh(now).filter(|tracks| is_sane(tracks))) else {
             return Some("blind");
         };
+        if Time::from(tracks.header.stamp).0.abs_diff(Time::from(floor.header.stamp).0) > 2 * PATIENCE {
+            return Some("blind");
+        }
         if !tracks.posed || self.last.1.stance.is_none() {
             return Some("no odometry");
         }
@@ -147,10 +153,11 @@ impl Collector {
         let Errand { radius, hen_distance, .. } = self.errand;
         let mut gaps =
             tracks.hens.iter().map(|hen| hen.position.x.hypot(hen.position.y) - f64::from(hen.radius) - radius);
-        gaps.any(|gap| gap < hen_distance).then_some("hen")
+        gaps.any(|gap| gap < hen_distance).then_some(HEN)
     }
 
-    fn decide(&mut self, mode: &Mode, is_hindered: bool, seconds: f64) -> Result<Wish, Fault> {
+    fn decide(&mut self, mode: &Mode, hindrance: Option<&str>, seconds: f64) -> Result<Wish, Fault> {
+        let is_hindered = hindrance.is_some();
         let (_, bearing, grasp) = self.last;
         let (lie, hold) = (Wish::default(), Wish { up: true, hold: true, grasp, ..Wish::default() });
         if matches!(mode, Mode::Idle | Mode::Failed(_)) {
@@ -168,7 +175,7 @@ impl Collector {
             _ if self.is_leaving || is_over => {
                 // The mission stays for one more status, which is its report.
                 bearing.is_down.then(|| self.orders.change(mode, Mode::Idle));
-                Ok(lie)
+                Ok(Wish { hold: hindrance == Some(HEN) && !self.is_leaving, ..lie })
             }
             (Mode::Paused, _) => Ok(Wish { up: !bearing.is_down, ..hold }),
             (_, Some(stance)) if !is_hindered && bearing.is_up => {
@@ -186,11 +193,15 @@ impl Collector {
         let (state, reason) = match (mode, &self.mission) {
             (Mode::Failed(fault), _) => ("fault", fault.0.as_str()),
             (Mode::Stopped, _) => ("stopped", ""),
-            (Mode::Idle, _) if status.state == "done" => ("done", if is_empty { "battery" } else { "" }),
+            (Mode::Idle, _) if status.state == "done" => {
+                ("done", [ASTRAY, "battery"].into_iter().find(|&reason| reason == status.reason).unwrap_or_default())
+            }
             (Mode::Idle, _) => ("idle", ""),
             _ if is_empty => (if is_down { "done" } else { "returning" }, "battery"),
             (Mode::Paused, _) => ("paused", ""),
-            (_, Some(mission)) if mission.is_done() => (if is_down { "done" } else { "returning" }, ""),
+            (_, Some(mission)) if mission.is_done() => {
+                (if is_down { "done" } else { "returning" }, if mission.is_home() { "" } else { ASTRAY })
+            }
             (_, mission) => (mission.as_ref().map_or("searching", Mission::state), hindrance.unwrap_or_default()),
         };
         *age += 1;

@@ -1,5 +1,6 @@
 //! Whole frames for recorders and viewers: into this process's own recorder, and onto the bus while anyone asks.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -10,7 +11,7 @@ use clutch_bus::{
     Bus, CMD_VEL, Clock, GRASP, MARKERS, MonotonicClock, ODOMETRY, Publisher, SNAPSHOT, STATUS, Subscriber, Time, Topic,
 };
 use clutch_network::{Detector, Model};
-use clutch_perception::{Darkroom, Frame, Rig, Source, Storing, without_passwords};
+use clutch_perception::{Darkroom, Frame, Rig, Source, Storing};
 use clutch_recording::{Feed, Pace, Recorder, Setup};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -137,6 +138,11 @@ impl Journal {
         Ok(())
     }
 
+    /// Keeps what led up to a failure of this program.
+    pub fn note_fault(&self, now: Time) {
+        self.recording.iter().for_each(|(recording, _)| recording.feed().fault(now));
+    }
+
     pub fn finish(self) -> Result<()> {
         self.recording.map_or(Ok(()), |(recording, _)| recording.finish())
     }
@@ -146,10 +152,18 @@ impl Journal {
 pub fn setup(options: &Options, config: &Config, detector: &Detector, rig: Option<&Rig>) -> Result<Setup> {
     let mut setup = Setup::new(rig);
     (setup.engine, setup.model_sha256) = (detector.engine().description(), model_digest(options)?);
+    (setup.egg_score, setup.run) = (config.egg_score, RandomState::new().hash_one(std::process::id()) as u32);
     setup.calibration_sha256 = config.calibration.as_deref().map(file_digest).transpose()?;
     setup.configuration =
-        options.config.as_deref().map(Config::text_of).transpose()?.map(|text| without_passwords(&text));
+        options.config.as_deref().map(Config::text_of).transpose()?.map(|text| without_secrets(&text));
     Ok(setup)
+}
+
+/// A pipeline may hold a password in any form, and so may a comment: both are left out whole.
+fn without_secrets(configuration: &str) -> String {
+    let mut tables: toml::Table = configuration.parse().unwrap_or_default();
+    tables.get_mut("capture").and_then(toml::Value::as_table_mut).map(|capture| capture.remove("gstreamer"));
+    tables.to_string()
 }
 
 pub fn model_digest(options: &Options) -> Result<String> {

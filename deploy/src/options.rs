@@ -44,6 +44,13 @@ impl Options {
         Ok(self.model.as_deref().map_or_else(|| Ok(Model::bundled()), Model::read)?)
     }
 
+    /// With the configuration's score for eggs.
+    pub fn detector_for(&self, config: &Config) -> Result<Detector> {
+        let mut detector = self.detector()?;
+        config.egg_score.into_iter().for_each(|score| detector.set_threshold(clutch_dataset::EGG, score));
+        Ok(detector)
+    }
+
     pub fn detector(&self) -> Result<Detector> {
         self.engine.detector(&self.model()?)
     }

@@ -63,6 +63,15 @@ impl Detector {
         self.classes.iter().position(|class| class.name == name)
     }
 
+    /// Finds the class of this name from another score on than the model's own.
+    pub fn set_threshold(&mut self, name: &str, threshold: f32) {
+        self.classes.iter_mut().filter(|class| class.name == name).for_each(|class| class.threshold = threshold);
+        match &mut self.finder {
+            Finder::Own(own) => own.splitter.classes.clone_from(&self.classes),
+            Finder::Imported(ensemble) => ensemble.set_classes(&self.classes),
+        }
+    }
+
     /// Its engine.
     pub fn engine(&self) -> &dyn Engine {
         match &self.finder {

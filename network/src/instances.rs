@@ -19,7 +19,7 @@ const NOBODY: u32 = u32::MAX;
 /// Splits maps into instances. It keeps its working memory between pictures.
 #[derive(Debug)]
 pub(crate) struct Splitter {
-    classes: Vec<Class>,
+    pub(crate) classes: Vec<Class>,
     /// The exponential of each logit, by its bits.
     exponentials: [f32; 256],
     /// The cells of any class, highest core first.

@@ -21,7 +21,7 @@ mod topics;
 
 use std::path::{Path, PathBuf};
 
-pub use playback::{Playback, Selection, show_snapshot};
+pub use playback::{Playback, Selection, seconds_between, show_snapshot};
 pub use recorder::{Feed, Pace, Recorder, Tally};
 pub use setup::Setup;
 

@@ -16,6 +16,11 @@ use crate::{RecordingError, Setup};
 /// A longer pause in a recording is played this short.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// The seconds that a step between two frames' dates counts for. One of over a week is a clock being set, and no time.
+pub fn seconds_between(step: Duration) -> f64 {
+    if step > Duration::from_secs(7 * 86_400) { 0.0 } else { step.as_secs_f64() }
+}
+
 /// What to play of a recording, and how.
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -36,6 +41,8 @@ pub struct Playback {
     reel: Reel,
     /// The next frame with its number and its date. It is read ahead, since its date says how long to wait.
     ahead: Result<Option<(u64, u64, Take)>, RecordingError>,
+    /// What was wrong with the files before the first frame.
+    passed_over: Vec<RecordingError>,
     /// The date of the last frame that was read, and the seconds up to it.
     position: Option<(u64, f64)>,
     /// Of the last frame that was given: the tracker's count and the setup, or the lens.
@@ -65,12 +72,20 @@ impl Playback {
             selection,
             reel,
             ahead: Ok(None),
+            passed_over: Vec::new(),
             position: None,
             last: None,
             speed: None,
             due: None,
         };
-        let first = new.read()?.ok_or_else(|| match new.position {
+        let first = loop {
+            match new.read() {
+                Ok(first) => break first,
+                Err(error) => new.passed_over.push(error),
+            }
+        };
+        let first = first.ok_or_else(|| match new.position {
+            _ if !new.passed_over.is_empty() => new.passed_over.remove(0),
             None => RecordingError::new(path, new.reel.why_none()),
             Some((_, seconds)) => {
                 RecordingError::new(path, format!("has no frame in that range; it lasts {seconds:.1} s"))
@@ -103,7 +118,9 @@ impl Playback {
     /// The next frame in the range, in this round.
     fn read(&mut self) -> Result<Option<(u64, u64, Take)>, RecordingError> {
         while let Some((number, date, take)) = self.reel.next()? {
-            let seconds = self.position.map_or(0.0, |(last, seconds)| seconds + date.saturating_sub(last) as f64 / 1e9);
+            let seconds = self.position.map_or(0.0, |(last, seconds)| {
+                seconds + seconds_between(Duration::from_nanos(date.saturating_sub(last)))
+            });
             self.position = Some((date, seconds));
             if seconds >= self.selection.range.start {
                 return Ok((seconds < self.selection.range.end).then_some((number, date, take)));
@@ -200,6 +217,9 @@ impl Source for Playback {
     }
 
     fn capture_frame(&mut self, frame: &mut Frame) -> Capture {
+        if let Some(error) = self.passed_over.pop() {
+            return Capture::Failed(error.into());
+        }
         let outcome = match std::mem::replace(&mut self.ahead, Ok(None)) {
             Ok(None) => return Capture::Ended,
             Err(error) => Err(error),

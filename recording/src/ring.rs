@@ -17,6 +17,8 @@ const AROUND_A_FAULT: Duration = Duration::from_secs(15);
 /// A segment is ended after this long, or when it is this share of the ring.
 pub(crate) const SEGMENT_TIME: Duration = Duration::from_secs(10);
 const FEWEST_SEGMENTS: u64 = 8;
+/// A full disk never shrinks the ring below so many bytes.
+const SMALLEST_RING: u64 = 100_000_000;
 
 #[derive(Debug)]
 struct Part {
@@ -79,6 +81,14 @@ impl Ring {
         let part = |entry: std::fs::DirEntry| Part::named(entry.file_name().to_str()?, entry.metadata().ok()?.len());
         let mut parts: Vec<Part> = folder.read_dir().map_err(unwritable)?.flatten().filter_map(part).collect();
         parts.sort_by_key(|part| part.number);
+        let bytes: u64 = parts.iter().map(|part| part.bytes).sum();
+        if bytes > limit + limit / FEWEST_SEGMENTS {
+            let megabytes = bytes.div_ceil(1_000_000);
+            return Err(RecordingError::new(
+                folder,
+                format!("holds {megabytes} MB, of which a smaller ring would delete some; give --ring-mb {megabytes}"),
+            ));
+        }
         Ok(Self { folder: folder.into(), limit, parts: parts.into(), keep_until: None, _lock: lock })
     }
 
@@ -133,6 +143,11 @@ impl Ring {
                 part.keep(&self.folder);
             }
         }
+    }
+
+    /// On a disk that is full before the ring is, the ring ends where the disk does.
+    pub(crate) fn shrink(&mut self) {
+        self.limit = self.limit.min(self.parts.iter().map(|part| part.bytes).sum::<u64>().max(SMALLEST_RING));
     }
 
     /// Deletes the oldest plain segment; or the oldest kept one, if those take over half of the ring.

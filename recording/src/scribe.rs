@@ -112,15 +112,23 @@ impl Scribe {
             outcome.unwrap_or_else(|cause| self.fail(cause));
         }
         self.close().unwrap_or_else(|cause| self.fail(cause));
+        // A file that was never begun would only stand in the way of the next try.
+        if matches!(&self.place, Place::File(Some(_))) {
+            std::fs::remove_file(&self.path).ok();
+        }
         self.failure.map_or(Ok(self.tally), |(_, error)| Err(error))
     }
 
     fn fail(&mut self, cause: mcap::McapError) {
+        let is_full = matches!(&cause, mcap::McapError::Io(cause) if cause.kind() == std::io::ErrorKind::StorageFull);
         let error = RecordingError::unwritable(&self.path, crate::cause_of(cause));
         if self.failure.is_none() {
-            tracing::warn!("{error}; the robot goes on unrecorded meanwhile");
+            tracing::warn!("{error}; the robot goes on unrecorded");
         }
         self.close().ok();
+        if let (Place::Ring(ring), true) = (&mut self.place, is_full) {
+            ring.shrink();
+        }
         self.failure = Some((self.now, error));
     }
 

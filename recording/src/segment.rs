@@ -70,13 +70,12 @@ pub(crate) fn is_finished(path: &Path) -> bool {
 
 /// Replaces a file that was cut off by a finished one with the same messages.
 pub(crate) fn mend(path: &Path) -> Result<(), RecordingError> {
-    let mut storage = Storage::open(path)?;
-    let mut copy = || {
-        let mut whole = Segment::new(AtomicWriteFile::open(path)?)?;
-        while let Ok(Some(message)) = storage.next() {
-            whole.write(&message.channel, message.date, &message.data)?;
-        }
-        McapResult::Ok(whole.finish()?.commit()?)
-    };
-    copy().map_err(|cause| RecordingError::unwritable(path, crate::cause_of(cause)))
+    let (mut storage, unwritable) =
+        (Storage::open(path)?, |cause| RecordingError::unwritable(path, crate::cause_of(cause)));
+    let mut whole = AtomicWriteFile::open(path).map_err(Into::into).and_then(Segment::new).map_err(unwritable)?;
+    // A file that is damaged, and not only cut off, stays as it is.
+    while let Some(message) = storage.next()? {
+        whole.write(&message.channel, message.date, &message.data).map_err(unwritable)?;
+    }
+    whole.finish().and_then(|file| Ok(file.commit()?)).map_err(unwritable)
 }

@@ -13,13 +13,19 @@ const FORMAT: u64 = 1;
 pub struct Setup {
     /// The version of Clutch.
     pub clutch: String,
+    /// Another for each start of perception.
+    #[serde(default)]
+    pub run: u32,
     /// What ran the network.
     pub engine: String,
     /// Of the model's file, in hexadecimal.
     pub model_sha256: String,
+    /// The score from which eggs counted, if that was not the model's own.
+    #[serde(default)]
+    pub egg_score: Option<f32>,
     /// Of the calibration's file, if the configuration names one.
     pub calibration_sha256: Option<String>,
-    /// The configuration's text, without passwords.
+    /// The configuration, without its comments and its pipeline.
     pub configuration: Option<String>,
     /// What those two came to.
     rig: Option<StoredRig>,
@@ -64,7 +70,7 @@ impl Setup {
     }
 
     /// The way back, or else what is wrong with the recording.
-    pub(crate) fn from_json(text: &str) -> Result<Self, String> {
+    pub fn from_json(text: &str) -> Result<Self, String> {
         let damaged =
             |cause: serde_json::Error| format!("has a damaged setup ({cause}); copy it again from its source");
         let json: serde_json::Value = serde_json::from_str(text).map_err(damaged)?;

@@ -6,6 +6,7 @@ mod desktop;
 mod detect;
 mod engines;
 mod import;
+mod missions;
 mod real_photos;
 mod recordings;
 mod replay;

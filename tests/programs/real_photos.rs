@@ -29,7 +29,7 @@ fn the_bundled_model_holds_its_figures_on_val() {
     assert!(figure("chicken_iou") >= 0.78);
     assert!(figure("hen_recall") >= 0.96);
     // The target is 0.15, which this model misses; this only keeps it from getting worse.
-    assert!(figure("false_per_eggless_photo") <= 0.185);
+    assert!(figure("false_per_eggless_photo") <= 0.165);
 }
 
 #[test]

@@ -115,6 +115,7 @@ fn a_killed_robots_recording_replays_exactly_and_is_made_whole_by_its_successor(
         "{read}"
     );
     assert!(read["setup"]["configuration"].as_str().unwrap().contains("field_of_view_deg = 70"));
+    assert!(!read["setup"].to_string().contains("multifilesrc"), "a pipeline may hold a password");
     let digest = ends_with(0, Command::new("sha256sum").arg(repository("network/model/coop.onnx"))).out;
     assert_eq!(read["setup"]["model_sha256"], digest[..64]);
 }

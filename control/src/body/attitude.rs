@@ -10,8 +10,10 @@ const TRUST_IN_MOTION: f64 = 0.25;
 /// After so many seconds at rest, what the gyroscope reads is its bias; and that is averaged over so many at most.
 const SETTLING: f64 = 0.5;
 const BIAS_TIME: f64 = 10.0;
-/// A faster turn, in radians a second, is no bias: the robot is being carried.
-const MOST_BIAS: f64 = 0.1;
+/// In radians a second: a reading that is greater, or that changes by more, is no bias. The robot is being carried.
+const MOST_BIAS: f64 = 0.6;
+const MOST_CHANGE: f64 = 0.05;
+const RECENT_TIME: f64 = 0.1;
 const GRAVITY: f64 = 9.81;
 
 #[derive(Debug, Default)]
@@ -19,6 +21,8 @@ pub(super) struct Attitude {
     /// `None` before the first reading.
     world_from_body: Option<DQuat>,
     bias: DVec3,
+    /// The mean of the last readings.
+    recent: DVec3,
     /// The seconds that the bias is the mean of, and those since the last motion.
     learnt: f64,
     rested: f64,
@@ -27,7 +31,9 @@ pub(super) struct Attitude {
 impl Attitude {
     pub(super) fn update(&mut self, inertia: Inertia, seconds: f64, is_moving: bool) {
         let (turning, up) = (DVec3::from(inertia.turning), DVec3::from(inertia.acceleration) / GRAVITY);
-        self.rested = if is_moving || turning.length() > MOST_BIAS { 0.0 } else { self.rested + seconds };
+        let is_carried = turning.length() > MOST_BIAS || turning.distance(self.recent) > MOST_CHANGE;
+        self.recent = self.recent.lerp(turning, (seconds / RECENT_TIME).min(1.0));
+        self.rested = if is_moving || is_carried { 0.0 } else { self.rested + seconds };
         if self.rested > SETTLING {
             self.learnt = (self.learnt + seconds).min(BIAS_TIME);
             self.bias = self.bias.lerp(turning, seconds / self.learnt);

@@ -80,6 +80,42 @@ impl Default for Body {
     }
 }
 
+impl Body {
+    /// What keeps it from walking, or from picking an egg up `reach` ahead and stowing it; if anything does.
+    pub fn flaw(&self, reach: f64) -> Option<&'static str> {
+        let is_reached = |pads: [f64; 3]| {
+            let hand = self.arm.hand_at(pads.into(), 0.0);
+            let (angles, limits) = (self.arm.angles(hand), &self.limits[12..15]);
+            let reached = self.arm.hand(angles);
+            (reached.radius - hand.radius).hypot(reached.height - hand.height) < 1e-6
+                && limits.iter().zip(angles).all(|(limits, angle)| limits.contains(&angle))
+        };
+        let flaws = [
+            (
+                self.gait.period * (1.0 - self.gait.duty) < 0.06,
+                "a foot has under 0.06 s for its swing; lengthen the period, or lower the duty",
+            ),
+            (
+                self.gait.height > 0.9 * (self.legs.links[1] + self.legs.links[2]),
+                "the legs are too short for the gait's height; lower it",
+            ),
+            (
+                self.limits[15].end() * self.arm.pinion < 0.04,
+                "the jaws open to less than 80 mm; check the pinion and their limits",
+            ),
+            (
+                !is_reached([reach, 0.0, 0.02 + self.legs.height - self.gait.height]),
+                "the arm does not get to the floor at its reach; check both",
+            ),
+            (
+                !self.arm.pockets.iter().all(|&[x, y, z]| is_reached([x, y, z + 0.03])),
+                "the arm does not get to every pocket; check both",
+            ),
+        ];
+        flaws.into_iter().find_map(|(is_so, flaw)| is_so.then_some(flaw))
+    }
+}
+
 /// The two angles that put the end of two links at a point of their plane, or as near as they reach.
 /// The first counts from the plane's first axis towards its second. The second is negative.
 fn two_links([first, second]: [f64; 2], [along, across]: [f64; 2]) -> [f64; 2] {

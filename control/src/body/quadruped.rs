@@ -74,7 +74,7 @@ impl Quadruped {
 
     /// Breaks a grasp off.
     pub fn withdraw_arm(&mut self) {
-        self.reach.withdraw(&self.body.arm);
+        self.reach.withdraw(&self.body.arm, self.body.legs.height - self.body.gait.height);
     }
 
     fn inherit(&mut self, held: &Angles) {
@@ -149,7 +149,7 @@ impl Quadruped {
         if self.stepper.is_standing() {
             match wish.grasp {
                 Some(grasp) if up && is_risen => self.reach.begin(&grasp, &self.body.arm, self.stance()),
-                _ if !up && self.risen.is_some() => self.reach.withdraw(&self.body.arm),
+                _ if !up && is_risen => self.withdraw_arm(),
                 _ => {}
             }
             self.reach.advance(seconds);

@@ -14,6 +14,9 @@ use super::{Arm, ease};
 const WIDE: f64 = 0.045;
 const LOOSE: f64 = 0.042;
 const SHUT: f64 = 0.01;
+/// Jaws that are closer may hold an egg. It is put down this many radians to the left, and this far out.
+const GRIPPING: f64 = 0.036;
+const ASIDE: [f64; 2] = [0.4, 0.18];
 /// The jaws pause this far above an egg or a pocket. An egg is let go this far above the pocket's floor.
 const HOVER: f64 = 0.065;
 const LAST_DROP: f64 = 0.008;
@@ -59,12 +62,32 @@ impl Reach {
         self.way.front().is_some_and(|(to, _)| self.from.opening == WIDE && to.opening == SHUT)
     }
 
-    /// Breaks off, and comes up and back. It keeps what it holds.
-    pub(super) fn withdraw(&mut self, arm: &Arm) {
-        let (now, rest) = (self.hand(), carried(arm, self.hand().opening));
-        if (now != rest || !self.is_idle()) && !self.is_withdrawing {
+    /// Breaks off, and comes up and back. What it may hold, it first lays on the floor, which is at this height.
+    pub(super) fn withdraw(&mut self, arm: &Arm, floor: f64) {
+        let (now, rest) = (self.hand(), carried(arm, LOOSE));
+        if (now.opening < GRIPPING
+            || (now.height - rest.height).abs() + (now.radius - rest.radius).abs() + now.turn.abs() > 0.02
+            || !self.is_idle())
+            && !self.is_withdrawing
+        {
             (self.from, self.seconds, self.is_withdrawing) = (now, 0.0, true);
-            self.way = [(Hand { height: rest.height, ..now }, 1.2), (rest, 0.6 + 0.5 * now.turn.abs())].into();
+            self.way = [
+                (Hand { height: rest.height, ..now }, 1.2),
+                (Hand { opening: now.opening, ..rest }, 0.6 + 0.5 * now.turn.abs()),
+            ]
+            .into();
+            if now.opening < GRIPPING {
+                let shut =
+                    Hand { turn: ASIDE[0], radius: ASIDE[1], height: floor + LOWEST + LAST_DROP, opening: now.opening };
+                let [open, above] = [0.0, HOVER].map(|up| Hand { opening: LOOSE, height: shut.height + up, ..shut });
+                self.way.extend([
+                    (Hand { opening: now.opening, ..above }, 1.1),
+                    (shut, 0.8),
+                    (open, 0.6),
+                    (above, 0.6),
+                ]);
+            }
+            self.way.push_back((rest, 0.9));
         }
     }
 

@@ -30,6 +30,9 @@ use crate::Fault;
 /// A way is planned anew after so many seconds, and given up after so many.
 const REPLANNING: f64 = 0.4;
 const MOST_TRAVEL: f64 = 90.0;
+/// The first look around may take as long as so many turns, at so many radians a second.
+const MOST_TURNS: f64 = 3.0;
+const SLOWEST_TURN: f64 = 0.15;
 /// The seconds for which it looks at a place, or waits.
 const GLANCE: f64 = 0.8;
 /// An egg is left after so many grasps that missed, or so many approaches.
@@ -73,13 +76,23 @@ pub(crate) struct Mission {
     pockets_used: u8,
     /// The second at which it turned for home.
     returning: Option<f64>,
+    /// Why the eggs that still wait are left.
+    why_home: Option<Fate>,
 }
 
 impl Mission {
     /// For a robot that is at home.
     pub(crate) fn new(pen: Pen, errand: Errand, stance: Stance) -> Self {
         let (world, tracks) = (World::new(pen, errand, stance), (Vec::new(), stance, true));
-        Self { world, task: Task::LookAround(TAU), way: Vec::new(), tracks, pockets_used: 0, returning: None }
+        Self {
+            world,
+            task: Task::LookAround(TAU),
+            way: Vec::new(),
+            tracks,
+            pockets_used: 0,
+            returning: None,
+            why_home: None,
+        }
     }
 
     pub(crate) fn follow(&mut self, stance: Stance) {
@@ -96,6 +109,7 @@ impl Mission {
 
     pub(crate) fn see(&mut self, tracks: &Tracks, floor: &OccupancyGrid) {
         self.world.see(tracks, floor, matches!(&self.task, Task::Pickup(pickup) if !pickup.is_aligning()));
+        self.why_home.into_iter().for_each(|why| self.world.eggs.leave(why));
         self.tracks = (tracks.eggs.clone(), tracks.pose.into(), false);
     }
 
@@ -105,7 +119,7 @@ impl Mission {
     }
 
     fn turn_home(&mut self, why: Fate) {
-        self.world.eggs.leave(why);
+        self.world.eggs.leave(*self.why_home.get_or_insert(why));
         let is_busy = matches!(&self.task, Task::Pickup(pickup) if !pickup.is_aligning());
         if self.returning.is_none() && !is_busy {
             (self.returning, self.task) = (Some(self.world.now), Task::Stand(0.0, None));
@@ -119,6 +133,12 @@ impl Mission {
         let (now, errand, pen_from_robot) = (self.world.now, self.world.errand, self.world.place.pen_from_robot);
         let mut twist = Twist::default();
         match &mut self.task {
+            Task::LookAround(_) if now > MOST_TURNS * TAU / errand.turn_rate.min(SLOWEST_TURN) => {
+                return Err(Fault(
+                    "it cannot finish looking around; check that it turns left, its odometry, and the markers' places"
+                        .into(),
+                ));
+            }
             Task::LookAround(left) if *left > 0.0 => twist = travel::twist(0.0, errand.turn_rate, &errand),
             Task::LookAround(_) if self.world.place.find_itself() => {
                 self.world.start_over();
@@ -179,6 +199,7 @@ impl Mission {
     }
 
     fn travel(&mut self, last_request: u32) -> Twist {
+        let is_home = self.is_home();
         let Task::Travel { goal, began, planned, has_arrived } = &mut self.task else { return Twist::default() };
         let World { now, errand, ref place, .. } = self.world;
         if now - *planned >= REPLANNING {
@@ -205,7 +226,6 @@ impl Mission {
         {
             return twist;
         }
-        let is_home = place.position().distance(self.world.pen.home_place()) < AT_HOME;
         self.way.clear();
         self.task = match goal.purpose {
             Purpose::Collect(egg) if !is_overdue => {
@@ -243,6 +263,10 @@ impl Mission {
             self.turn_home(Fate::BasketFull);
         }
         Ok(())
+    }
+
+    pub(crate) fn is_home(&self) -> bool {
+        self.world.place.position().distance(self.world.pen.home_place()) < AT_HOME
     }
 
     pub(crate) fn is_done(&self) -> bool {

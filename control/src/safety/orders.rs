@@ -33,6 +33,8 @@ pub enum Mode {
 
 struct State {
     mode: Mode,
+    /// A fault that a stop hides, until that is released.
+    fault: Option<Fault>,
     is_button_pressed: bool,
     answered: VecDeque<(u64, Receipt)>,
 }
@@ -48,6 +50,8 @@ struct Shared {
 pub struct Orders {
     shared: Arc<Shared>,
     button: Option<Box<dyn Button>>,
+    /// It latches the last press of that.
+    writer: Option<std::thread::JoinHandle<()>>,
     _server: Server,
 }
 
@@ -63,12 +67,13 @@ impl Orders {
         let is_stopped = latch.as_ref().is_some_and(|file| file.try_exists().unwrap_or(true));
         let state = State {
             mode: if is_stopped { Mode::Stopped } else { first },
+            fault: None,
             is_button_pressed: false,
             answered: VecDeque::new(),
         };
         let shared = Arc::new(Shared { state: state.into(), latch: latch.into() });
         let served = shared.clone();
-        Ok(Self { _server: bus.serve(&COMMAND, move |command| served.answer(command))?, shared, button })
+        Ok(Self { _server: bus.serve(&COMMAND, move |command| served.answer(command))?, shared, button, writer: None })
     }
 
     /// Reads the button, and says what the robot may do now.
@@ -78,7 +83,9 @@ impl Orders {
         state.is_button_pressed = is_pressed;
         if is_pressed && std::mem::replace(&mut state.mode, Mode::Stopped) != Mode::Stopped {
             let shared = self.shared.clone();
-            std::thread::spawn(move || shared.write_latch().map_err(|problem| tracing::error!("{problem}")));
+            self.writer = Some(std::thread::spawn(move || {
+                shared.write_latch().unwrap_or_else(|problem| tracing::error!("{problem}"))
+            }));
         }
         state.mode.clone()
     }
@@ -86,6 +93,14 @@ impl Orders {
     /// Obeys an order from within the program.
     pub fn obey(&self, order: Order) -> Receipt {
         self.shared.obey(order)
+    }
+
+    pub(crate) fn fail(&self, fault: Fault) {
+        let mut state = self.shared.state();
+        let fault = state.fault.get_or_insert(fault).clone();
+        if state.mode != Mode::Stopped {
+            state.mode = Mode::Failed(fault);
+        }
     }
 
     /// Changes the mode, unless an order has changed it since it was `from`. Nothing but a release ends a stop.
@@ -145,9 +160,12 @@ impl State {
             (Order::Release, _) if self.is_button_pressed => {
                 return Err("the stop button is still pressed; pull it out".into());
             }
+            (Order::Release, Mode::Stopped) if let Some(fault) = &self.fault => {
+                (Mode::Failed(fault.clone()), "released, but it has a fault; see `clutch echo status`")
+            }
             (Order::Release, Mode::Stopped) => (Mode::Paused, "released; it keeps still until `clutch send start`"),
             (Order::Release, Mode::Failed(_)) => {
-                (Mode::Idle, "the fault is cleared; put it at home, and `clutch send start`")
+                (Mode::Idle, "the fault is cleared; empty its basket, put it at home, and `clutch send start`")
             }
             (Order::Release, mode) => (mode.clone(), "there was nothing to release"),
             (Order::Start | Order::Pause | Order::Home, Mode::Stopped) => {
@@ -162,13 +180,48 @@ impl State {
             (Order::Home, _) => (Mode::Returning, "going home"),
             _ => (Mode::Stopped, "stopped, until `clutch send release`"),
         };
+        self.fault.take_if(|_| mode == Mode::Idle);
         self.mode = mode;
         Ok(words)
+    }
+}
+
+impl Drop for Orders {
+    fn drop(&mut self) {
+        self.writer.take().map(std::thread::JoinHandle::join);
     }
 }
 
 impl std::fmt::Debug for Orders {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Orders").field(&self.shared.state().mode).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use super::*;
+
+    impl Button for Arc<AtomicBool> {
+        fn is_pressed(&mut self) -> bool {
+            self.load(Relaxed)
+        }
+    }
+
+    #[test]
+    fn a_button_latches_and_a_command_that_comes_twice_is_obeyed_once() {
+        let (bus, button) = (Bus::open(None, None).unwrap(), Arc::<AtomicBool>::default());
+        let mut orders = Orders::new(&bus, Mode::Working, None, Some(Box::new(button.clone()))).unwrap();
+        let send = |id, order| {
+            let receipt = bus.ask::<_, Receipt>(&COMMAND, &Command { id, order }, std::time::Duration::from_secs(60));
+            receipt.unwrap().unwrap().obeyed
+        };
+        button.store(true, Relaxed);
+        assert!(orders.mode() == Mode::Stopped && !send(1, Order::Release));
+        button.store(false, Relaxed);
+        assert!(orders.mode() == Mode::Stopped && send(2, Order::Release) && orders.mode() == Mode::Paused);
+        assert!(send(3, Order::Stop) && send(2, Order::Release) && orders.mode() == Mode::Stopped);
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clutch_bus::{Certificates, TlsEndpoint};
 
-use crate::config::Edit;
+use crate::config::{Config, Edit};
 use crate::output;
 
 #[derive(Debug, clap::Args)]
@@ -32,6 +32,7 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
 pub fn run(Arguments { folder, host, listen, out }: &Arguments) -> Result<()> {
     let [robot, desktop] = ["robot", "desktop"].map(|side| folder.join(side));
     ensure!(!robot.exists() && !desktop.exists(), "{} holds certificates already; name a new folder", folder.display());
+    out.iter().filter(|file| file.exists()).try_for_each(|file| Config::read(file).map(drop))?;
     Certificates::issue(host)?.iter().zip([&robot, &desktop]).try_for_each(|(side, folder)| side.write(folder))?;
     match out {
         Some(file) => Edit::apply(file, |edit| {

@@ -34,7 +34,8 @@ struct Input {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let (config, mut detector) = (options.config()?, options.detector()?);
+    let config = options.config()?;
+    let mut detector = options.detector_for(&config)?;
     let localiser = Localiser::on_rig(&detector, config.rig.clone());
     let values = mask_values(detector.classes());
     let (mut frame, mut files, mut failures) = (Frame::default(), ResultFiles::default(), 0);

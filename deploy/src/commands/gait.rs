@@ -44,13 +44,11 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         body.gait = learn_gait(&first, arguments.seed, |_, walks| {
             let (generation, speed, bar) = (speeds.len(), walks.speed, "#".repeat((walks.speed * 200.0) as usize));
             speeds.push(speed);
-            let said = match arguments.json {
-                true => {
-                    output::line(json!({"generation": generation, "speed": rounded(speed, 4), "falls": walks.falls}))
-                }
-                false => Ok(tracing::info!("generation {generation:3}: {speed:.3} m/s {bar}")),
-            };
-            said.is_ok() && generation < arguments.generations && !interrupted.load(Relaxed)
+            tracing::info!("generation {generation:3}: {speed:.3} m/s {bar}");
+            let line = json!({"generation": generation, "speed": rounded(speed, 4), "falls": walks.falls});
+            (!arguments.json || output::line(line).is_ok())
+                && generation < arguments.generations
+                && !interrupted.load(Relaxed)
         });
         ensure!(!interrupted.load(Relaxed), "learning was interrupted, and nothing is written");
         output::file(&arguments.curve, curve(&speeds)?.as_bytes())?;

@@ -71,7 +71,7 @@ impl Drop for Ending<'_> {
 }
 
 fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, over: &AtomicBool) -> Result<()> {
-    let (detector, clock) = (options.detector()?, Arc::new(MonotonicClock));
+    let (detector, clock) = (options.detector_for(config)?, Arc::new(MonotonicClock));
     super::warn_of_missing_classes(&detector);
     if config.rig.is_none() {
         tracing::warn!("nothing gets a position, so the robot will not move; describe the camera with --config");
@@ -113,6 +113,9 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
         anyhow::Ok(())
     };
     let (relayed, totals) = (relay(), pipeline.finish());
+    if relayed.is_err() || totals.is_err() {
+        journal.note_fault(clock.now());
+    }
     let totals = relayed.and(journal.finish()).and(totals.map_err(Into::into))?;
     tracing::info!("{} frames, {} dropped", totals.captured, totals.dropped);
     printer.finish()

@@ -14,6 +14,7 @@ use clutch_sim::{Mishap, Outcome, Scenario, Simulation, Tally};
 use serde_json::{Value, json};
 
 use super::replay::{self, PlayFlags};
+use crate::config::MISSION_EGG_SCORE;
 use crate::journal::{self, Journal, RecordFlags};
 use crate::options::{Options, parse_within};
 use crate::output::{self, rounded};
@@ -188,8 +189,11 @@ fn watch(
     audience: Audience,
 ) -> Result<(Outcome, Status)> {
     let Audience { viewing, recording, commentary, rate, interrupted } = audience;
-    let mut simulation = Simulation::new(scenario, bus, (!is_modelled).then(|| options.detector()).transpose()?)?;
-    let setup = journal::setup(options, &options.config()?, simulation.detector(), Some(&Scenario::rig()))?;
+    let mut config = options.config()?;
+    config.egg_score.get_or_insert(MISSION_EGG_SCORE);
+    let mut simulation =
+        Simulation::new(scenario, bus, (!is_modelled).then(|| options.detector_for(&config)).transpose()?)?;
+    let setup = journal::setup(options, &config, simulation.detector(), Some(&Scenario::rig()))?;
     let (mut journal, classes) =
         (Journal::open(bus, &setup, recording, Pace::Patient)?, simulation.detector().classes().to_vec());
     let period =

@@ -31,7 +31,10 @@ use text::{Number, Text};
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
-/// The reference robot's camera: a common webcam, 0.2 m up and tilted down.
+/// On a mission an egg that is missed may be trodden on, and a false one costs only a look.
+pub const MISSION_EGG_SCORE: f32 = 0.5;
+
+/// The camera that is assumed where none is described: a common webcam, 0.2 m up and tilted down.
 pub const REFERENCE_FIELD_OF_VIEW: f64 = 70f64.to_radians();
 pub const REFERENCE_MOUNT: Mount =
     Mount { position: Point::new(0.0, 0.0, 0.2), yaw: 0.0, pitch: 15f64.to_radians(), roll: 0.0 };
@@ -45,6 +48,8 @@ pub struct Config {
     pub capture: CameraSettings,
     /// In metres.
     pub egg_width: f64,
+    /// The score from which an egg counts, instead of the model's own.
+    pub egg_score: Option<f32>,
     pub steering: Steering,
     /// `None` if the file describes none. Then there are no missions.
     pub pen: Option<Pen>,
@@ -65,6 +70,7 @@ impl Default for Config {
             network: None,
             capture: CameraSettings::default(),
             egg_width: 0.044,
+            egg_score: None,
             steering: Steering::default(),
             pen: None,
             errand: Errand::default(),
@@ -111,6 +117,7 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct EggsTable {
     width_m: Option<Number>,
+    score: Option<Number>,
 }
 
 #[derive(Default, Deserialize)]
@@ -226,6 +233,9 @@ impl Config {
             (None, None) => None,
             _ => bail!("positions need both [camera] and [mount]; add the one that is missing"),
         };
+        let egg_score =
+            eggs.score.map(|score| text.number(&score, 0.05..=1.0).map(|score| score as f32)).transpose()?;
+        let egg_score = egg_score.or(pen.is_some().then_some(MISSION_EGG_SCORE));
         let robot = Robot::read(&text, &body, &arm, &gait, &servos)?;
         let mut errand = mission.errand(&text, robot.wiring.as_ref().map(|_| robot.body.arm.pockets.len()))?;
         text.set(&mut errand.odometry_error, &odometry.error_share, 0.001..=1.0)?;
@@ -257,6 +267,7 @@ impl Config {
             calibration: camera.and_then(|camera| camera.calibration).map(|name| path.with_file_name(name)),
             network,
             egg_width,
+            egg_score,
             steering,
             pen: pen.map(|pen| pen.pen(&text, &errand)).transpose()?,
             errand,

@@ -23,7 +23,7 @@ impl Stop {
             self.gpio_line.is_some() || self.gpio_chip.is_none(),
             "[stop] has a `gpio_chip`; add the button's `gpio_line`"
         );
-        Ok(Self { file: self.file.map(|file| path.with_file_name(file)), ..self })
+        Ok(Self { file: self.file.map(|file| std::path::absolute(path.with_file_name(file))).transpose()?, ..self })
     }
 
     pub fn orders(&self, bus: &Bus, first: Mode) -> Result<Orders> {

@@ -42,6 +42,10 @@ impl Ensemble {
         Ok(ensemble)
     }
 
+    pub(crate) fn set_classes(&mut self, classes: &[Class]) {
+        (self.classes, self.splitter.classes) = (classes.into(), classes.into());
+    }
+
     pub(crate) fn find(&mut self, source: Source, found: &mut Detections) -> Result<(), EngineError> {
         let misread = || EngineError::new("a network's outputs are not what its model file says; import it again");
         found.size = source.size();

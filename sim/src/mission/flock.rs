@@ -14,8 +14,12 @@ const GAP: f32 = 0.1;
 /// In metres a second, and in radians a second.
 const SPEEDS: [f32; 2] = [0.1, 0.5];
 const TURN_RATE: f32 = 4.0;
-/// One walk in so many is to an egg, to sit on it for between so many seconds.
-const BROODY: f32 = 0.06;
+/// She loses interest in a walk after about so many seconds.
+const PATIENCE: f32 = 15.0;
+/// For each egg, this share of her walks is to sit on it, for between so many seconds.
+const BROODY: f32 = 0.015;
+/// She goes round what is in her way by one of these radians.
+const DETOURS: [f32; 7] = [0.0, 0.5, -0.5, 1.0, -1.0, 1.4, -1.4];
 const SITTING: [f32; 2] = [10.0, 60.0];
 /// A touch is a contact if the part moves towards her faster than this, in metres a second.
 const HARMLESS: f32 = 0.02;
@@ -109,7 +113,7 @@ impl Hen {
         let Self { pose, rhythm, .. } = self;
         self.doing = match self.doing {
             Doing::Pecking(..=0.0) | Doing::Sitting(..=0.0) => {
-                let egg = (!eggs.is_empty() && dice.chance(BROODY)).then(|| eggs[dice.random_range(0..eggs.len())]);
+                let egg = dice.chance(BROODY * eggs.len() as f32).then(|| eggs[dice.random_range(0..eggs.len())]);
                 let to = egg.unwrap_or(pose.feet + Vec2::from_angle(dice.angle()) * dice.between(0.2, 1.5));
                 Doing::Walking {
                     to: to.clamp(Vec2::splat(RADIUS), far - RADIUS),
@@ -120,19 +124,22 @@ impl Hen {
             Doing::Pecking(left) => Doing::Pecking(left - seconds),
             Doing::Sitting(left) => Doing::Sitting(left - seconds),
             Doing::Walking { to, speed, to_sit } => {
-                let turn = Vec2::from_angle(pose.heading).angle_to(to - pose.feet);
-                let next = pose.feet.move_towards(to, if turn.abs() < 0.5 { speed * seconds } else { 0.0 });
-                let blocks = |&(place, radius): &(Vec2, f32)| {
-                    next.distance(place) < pose.feet.distance(place).min(radius + RADIUS + GAP)
+                let step = pose.feet.move_towards(to, speed * seconds) - pose.feet;
+                let is_free = |step: &Vec2| {
+                    let next = pose.feet + *step;
+                    let blocks = |&(place, radius): &(Vec2, f32)| {
+                        next.distance(place) < pose.feet.distance(place).min(radius + RADIUS + GAP)
+                    };
+                    next == next.clamp(Vec2::splat(RADIUS), far - RADIUS) && !obstacles.iter().any(blocks)
                 };
-                match (pose.feet.distance(to) < 0.005, to_sit) {
-                    (true, true) => Doing::Sitting(dice.between(SITTING[0], SITTING[1])),
-                    (has_arrived, _) if has_arrived || obstacles.iter().any(blocks) => {
-                        Doing::Pecking(dice.between(1.0, 7.0))
-                    }
-                    _ => {
-                        (pose.feet, pose.heading) =
-                            (next, pose.heading + turn.clamp(-TURN_RATE * seconds, TURN_RATE * seconds));
+                let step = DETOURS.into_iter().map(|angle| Vec2::from_angle(angle).rotate(step)).find(is_free);
+                match (pose.feet.distance(to) < 0.005, step.filter(|_| !dice.chance(seconds / PATIENCE))) {
+                    (true, _) if to_sit => Doing::Sitting(dice.between(SITTING[0], SITTING[1])),
+                    (true, _) | (_, None) => Doing::Pecking(dice.between(1.0, 7.0)),
+                    (false, Some(step)) => {
+                        let turn = Vec2::from_angle(pose.heading).angle_to(step);
+                        pose.heading += turn.clamp(-TURN_RATE * seconds, TURN_RATE * seconds);
+                        pose.feet += if turn.abs() < 0.5 { step } else { Vec2::ZERO };
                         self.doing
                     }
                 }
@@ -165,7 +172,7 @@ mod tests {
         };
         let (middle, mut nearest, mut sat) = (vec2(0.75, 0.75), f32::MAX, 0);
         let mut flock = Flock::new(4, vec2(1.5, 1.5), middle, Dice::seed_from_u64(1));
-        for _ in 0..30_000 {
+        for _ in 0..90_000 {
             flock.tick(&robot(middle), 0.21, &[vec2(0.2, 0.3)], 0.02);
             nearest = flock.hens.iter().map(|hen| hen.pose.feet.distance(middle)).fold(nearest, f32::min);
             sat += flock.hens.iter().filter(|hen| hen.pose.sitting == 1.0).count();

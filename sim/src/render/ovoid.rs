@@ -39,7 +39,9 @@ pub(super) struct Hit {
 impl Ovoid {
     pub(crate) fn new(centre: Vec3A, radii: Vec3A, turn: Quat, skin: Skin, owner: u16) -> Self {
         let to_ball = Mat3A::from_diagonal(radii.recip().into()) * Mat3A::from_quat(turn).transpose();
-        Self { centre, radii, turn, to_ball, skin, owner, casts_shadow: radii.min_element() > 0.012 }
+        // The shadows of a hen's small parts take long, and lie within her body's.
+        let casts_shadow = matches!(skin, Skin::Shell(_)) || radii.min_element() > 0.035;
+        Self { centre, radii, turn, to_ball, skin, owner, casts_shadow }
     }
 
     /// An egg of this width and length.

@@ -107,7 +107,8 @@ impl Room {
             return (self.litter(hit, reach * spread / (-ray.z).sqrt()) * light, reach);
         }
         let (along, light) = if reach == to_end { (hit.y, 1.0) } else { (hit.x, 0.85) };
-        if let Some(paper) = self.posters.iter().find_map(|poster| poster.paper(hit, 1.5 * reach * spread)) {
+        let posters = self.posters.iter().filter(|poster| (hit - poster.middle).abs().max_element() < poster.side);
+        if let Some(paper) = { posters }.find_map(|poster| poster.paper(hit, 1.5 * reach * spread)) {
             return (Colour::splat(paper * light), reach);
         }
         let (plank, across) = ((along / PLANK_WIDTH).floor(), (along / PLANK_WIDTH).rem_euclid(1.0));

@@ -11,6 +11,7 @@ use crate::render::{HenLooks, HenPose};
 fn on_straw(rig: Rig) -> Trial {
     let mut trial = Trial::new(1, rig);
     trial.room = Room::of_straw(&mut trial.dice, [vec2(-1.0, -1.5), vec2(3.0, 1.5)]);
+    trial.detector.set_threshold("egg", 0.5);
     trial.shell = Some(Egg::random(&mut Dice::seed_from_u64(2)).with_shell([0.88, 0.7, 0.55].into()));
     trial
 }
@@ -86,7 +87,7 @@ fn impossible_hidden_cut_and_own_eggs_are_told_apart_and_the_floor_is_clear_betw
         [0.9, 0.35, 0.11],
         [0.3, -0.02, 0.02],
         [0.45, -0.12, 0.044],
-        [0.495, -0.11, 0.044],
+        [0.505, -0.115, 0.044],
         [0.33, -0.245, 0.044],
         [0.23, 0.12, 0.044],
     ];

@@ -31,10 +31,7 @@ struct Session {
 
 impl Session {
     fn tick(&mut self, wish: Wish) -> Result<Bearing> {
-        ensure!(
-            self.orders.mode() != Mode::Stopped,
-            "the robot is stopped; `clutch send release` to a running controller clears that"
-        );
+        ensure!(self.orders.mode() == Mode::Working, super::HALTED);
         self.metronome.wait();
         let bearing = self.robot.step(&wish, Controller::PERIOD)?;
         bearing.stance.map(|stance| self.odometry.send(&Odometry::new(MonotonicClock.now(), stance))).transpose()?;
@@ -89,7 +86,8 @@ pub fn run(options: &Options) -> Result<()> {
         .with_context(|| format!("no servo board is known; {advice}"))?;
     let (bus, (arrivals, tracks)) = (config.bus(Some(config.endpoint), None)?, mpsc::sync_channel(4));
     let _subscriber = bus.subscribe(&TRACKS, move |tracks| drop(arrivals.try_send(tracks)))?;
-    let (robot, orders) = (open_quadruped(&config.robot, wiring)?, config.stop.orders(&bus, Mode::Working)?);
+    let (robot, orders) =
+        (open_quadruped(&config.robot, wiring, config.errand.reach)?, config.stop.orders(&bus, Mode::Working)?);
     let mut session = Session { robot, orders, odometry: bus.publisher(&ODOMETRY)?, metronome: Metronome::start() };
     let error = session.measure(
         Vector3 { x: config.errand.reach, y: 0.0, z: config.egg_width / 2.0 },

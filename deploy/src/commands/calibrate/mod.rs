@@ -17,6 +17,8 @@ use crate::config::Config;
 use crate::options::{Options, parse_pair, parse_within};
 use crate::output;
 
+const HALTED: &str = "the robot was stopped or paused; `clutch send release` to a running controller clears a stop";
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Measure the lens, from photos of the board or live, and write it as ROS camera YAML

@@ -1,10 +1,10 @@
 //! `clutch calibrate servos`: each servo's zero, direction and limits, with only that one switched on.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clutch_bus::Bus;
 use clutch_control::body::JOINTS;
 use clutch_control::drivers::{Channel, Pca9685};
-use clutch_control::{Controller, Servos};
+use clutch_control::{Controller, Mode, Orders, Servos};
 use toml_edit::Value;
 
 use super::dialogue::{Dialogue, number_or_nothing};
@@ -40,9 +40,15 @@ fn words(joint: usize) -> [&'static str; 2] {
     if joint < 12 { leg[joint % 3] } else { arm[joint - 12] }
 }
 
+fn pause() -> Result<()> {
+    std::thread::sleep(Controller::PERIOD);
+    Ok(())
+}
+
 /// One servo that is switched on.
 struct Bench<'a> {
     board: &'a mut Pca9685,
+    orders: &'a mut Orders,
     dialogue: &'a Dialogue,
     joint: usize,
     pulse: f64,
@@ -51,11 +57,8 @@ struct Bench<'a> {
 impl Bench<'_> {
     /// Moves it to a pulse, and then takes an answer.
     fn ask<T>(&mut self, pulse: f64, question: &str, understand: impl Fn(&str) -> Option<T>) -> Result<T> {
-        let pause = || {
-            std::thread::sleep(Controller::PERIOD);
-            Ok(())
-        };
         while !self.dialogue.is_interrupted() {
+            ensure!(self.orders.mode() == Mode::Working, super::HALTED);
             self.pulse += (pulse - self.pulse).clamp(-PACE, PACE);
             self.board.send(std::array::from_fn(|joint| (joint == self.joint).then_some(self.pulse)))?;
             if (self.pulse - pulse).abs() < 1e-6 {
@@ -107,8 +110,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         .zip(config.robot.wiring.as_ref())
         .with_context(|| format!("no servo board is known; {advice}"))?;
     // Holding the controller's port keeps a controller from driving the same servos.
-    let (_port, mut board, dialogue) =
+    let (bus, mut board, dialogue) =
         (Bus::open(Some(config.endpoint), None)?, wiring.open_servos()?, Dialogue::start()?);
+    let mut orders = config.stop.orders(&bus, Mode::Working)?;
+    ensure!(board.held()?.is_none(), "the servos are holding a pose; run `clutch control`, which lays the robot down");
     let is_wanted = |joint: &usize| match arguments.servos.is_empty() {
         true => !config.robot.calibrated.contains(joint),
         false => arguments.servos.iter().any(|name| name == JOINTS[*joint]),
@@ -119,9 +124,9 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             "{name}, on channel {}, will jump to its zero; with the robot on a stand and its legs free, press Enter",
             channel.number
         );
-        dialogue.ask(&ready, |_| Some(()), || Ok(std::thread::sleep(Controller::PERIOD)))?;
+        dialogue.ask(&ready, |_| Some(()), pause)?;
         let mut limits = [limits.start(), limits.end()].map(|limit| rounded(limit.to_degrees(), 1));
-        Bench { board: &mut board, dialogue: &dialogue, joint, pulse: channel.zero.1 }
+        Bench { board: &mut board, orders: &mut orders, dialogue: &dialogue, joint, pulse: channel.zero.1 }
             .calibrate(&mut channel, &mut limits)?;
         board.release()?;
         let keys: [(_, Value); 3] = [

@@ -17,7 +17,10 @@ use crate::printer::Printer;
 use crate::{output, status};
 
 /// The walking robot on its real parts. Servos whose zero is a guess would throw it over.
-pub fn open_quadruped(robot: &Robot, wiring: &Wiring) -> Result<Quadruped> {
+pub fn open_quadruped(robot: &Robot, wiring: &Wiring, reach: f64) -> Result<Quadruped> {
+    if let Some(flaw) = robot.body.flaw(reach) {
+        anyhow::bail!("the configuration's robot cannot work: {flaw}");
+    }
     let missing: Vec<&str> =
         (0..16).filter(|joint| !robot.calibrated.contains(joint)).map(|joint| JOINTS[joint]).collect();
     ensure!(
@@ -47,7 +50,7 @@ impl Metronome {
 pub fn collect(config: &Config, pen: &Pen, bus: &Bus, speech: Speech, over: &AtomicBool) -> Result<()> {
     let clock = Arc::new(MonotonicClock);
     let base: Box<dyn Base> = match &config.robot.wiring {
-        Some(wiring) => Box::new(open_quadruped(&config.robot, wiring)?),
+        Some(wiring) => Box::new(open_quadruped(&config.robot, wiring, config.errand.reach)?),
         None => Box::new(RemoteBase::new(bus, clock.clone())?),
     };
     let body = if base.is_ours() { "the robot's own servos" } else { "a base on clutch/cmd_vel and clutch/grasp" };

@@ -69,7 +69,7 @@ fn reference_rig(egg_width: f64) -> Rig {
 }
 
 pub fn run(options: &Options, Arguments { input, verify, survey, flags, recording }: &Arguments) -> Result<()> {
-    let config = options.config()?;
+    let mut config = options.config()?;
     let mut rig = config.rig.clone().unwrap_or_else(|| reference_rig(config.egg_width));
     rig.assumed = config.rig.is_none();
     let (mut setup, mut watchers) = (None, Vec::<Box<dyn Watcher>>::new());
@@ -83,6 +83,7 @@ pub fn run(options: &Options, Arguments { input, verify, survey, flags, recordin
         };
         let playback = Playback::open(input, selection)?;
         setup = playback.setup()?;
+        config.egg_score = config.egg_score.or(setup.as_ref().and_then(|setup| setup.egg_score));
         rig = playback.rig()?.unwrap_or(rig);
         Stage::Recording(playback.into(), recording.speed)
     } else {

@@ -106,7 +106,7 @@ pub fn play(
     mut watchers: Vec<Box<dyn Watcher>>,
 ) -> Result<()> {
     let Programme { stage, config, rig, fallback, controller, chatty } = programme;
-    let (detector, clock, interrupted) = (options.detector()?, Arc::new(MonotonicClock), interruption()?);
+    let (detector, clock, interrupted) = (options.detector_for(&config)?, Arc::new(MonotonicClock), interruption()?);
     let (classes, assumed_camera, is_film) =
         (detector.classes().to_vec(), rig.assumed, !matches!(stage, Stage::Stills(..)));
     warn_of_missing_classes(&detector);
@@ -155,6 +155,10 @@ pub fn play(
     let completed = viewing.finish().and(journal.finish());
     let totals = relayed.and(completed).and(totals.map_err(Into::into))?;
     summary.log(totals.dropped);
+    ensure!(
+        watchers.is_empty() || !interrupted.load(Relaxed),
+        "interrupted, so there is no result; --to ends it sooner"
+    );
     watchers.into_iter().try_for_each(Watcher::finish)?;
     ensure!(totals.failed == 0, "{} of the files could not be read", totals.failed);
     Ok(())

@@ -8,6 +8,7 @@ use clutch_bus::Time;
 use clutch_bus::messages::EggTrack;
 use clutch_geometry::{Point, Stance, World};
 use clutch_perception::Frame;
+use clutch_recording::seconds_between;
 use serde::Serialize;
 
 use super::map;
@@ -55,8 +56,8 @@ pub struct Survey {
     tracks: HashMap<u32, usize>,
     /// The robot's way in each run. Odometry starts anew with each.
     ways: Vec<Vec<Point<World>>>,
-    /// Of the last frame: its time, the tracker's count if it was recorded, and its moment.
-    last: Option<(Time, Option<u64>, Moment)>,
+    /// Of the last frame: its time, its setup if it has one, which names its run, and its moment.
+    last: Option<(Time, Option<String>, Moment)>,
 }
 
 impl Survey {
@@ -74,18 +75,20 @@ impl Survey {
     }
 
     fn advance(&mut self, frame: &Frame) -> Moment {
-        let (time, count) = (frame.moment(), frame.original.as_ref().map(|recorded| recorded.tracker.frames));
+        let (time, setup) = (frame.moment(), frame.original.as_ref().map(|recorded| recorded.setup.data.clone()));
         let date = frame.date.and_then(|date| jiff::Timestamp::try_from(date).ok());
         let mut seconds = 0.0;
-        if let Some((last_time, last_count, Moment(last_seconds, last_date))) = self.last {
-            let by_date = date.zip(last_date).map(|(date, last)| date.duration_since(last).as_secs_f64().max(0.0));
+        if let Some((last_time, last_setup, Moment(last_seconds, last_date))) = self.last.take() {
+            let by_date = date
+                .zip(last_date)
+                .map(|(date, last)| seconds_between(date.duration_since(last).try_into().unwrap_or_default()));
             seconds = last_seconds + by_date.unwrap_or(time.since(last_time).as_secs_f64());
-            if count.is_some() && count <= last_count {
+            if setup != last_setup {
                 self.ways.push(Vec::new());
                 self.tracks.clear();
             }
         }
-        self.last.insert((time, count, Moment(seconds, date))).2
+        self.last.insert((time, setup, Moment(seconds, date))).2
     }
 
     fn note(&mut self, egg: &EggTrack, stance: Stance, now: Moment) {

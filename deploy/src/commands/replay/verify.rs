@@ -38,6 +38,8 @@ pub struct Verification {
     input: PathBuf,
     /// Why a difference could come about; `None` if the user asked for another model or camera.
     suspects: Option<String>,
+    /// What the network was run with for the first frame.
+    network: (String, Option<f32>),
     json: bool,
     frames: u64,
     differing: u64,
@@ -54,10 +56,20 @@ impl Verification {
             is_same_model || options.model.is_some(),
             "{name} was recorded with another model, whose SHA-256 is {recorded}; give its file with --model"
         );
-        let is_same_rig = options.config()?.rig.is_none_or(|rig| Some(rig) == setup.rig());
+        let config = options.config()?;
+        let is_same_rig = config.rig.is_none_or(|rig| Some(rig) == setup.rig())
+            && config.egg_score.or(setup.egg_score) == setup.egg_score;
         let suspects = printable(&format!("it was recorded by Clutch {} on {}", setup.clutch, setup.engine));
         let suspects = (is_same_model && is_same_rig).then_some(suspects);
-        Ok(Self { input: input.into(), suspects, json, frames: 0, differing: 0, changes: Changes::default() })
+        Ok(Self {
+            input: input.into(),
+            suspects,
+            network: (setup.model_sha256.clone(), setup.egg_score),
+            json,
+            frames: 0,
+            differing: 0,
+            changes: Changes::default(),
+        })
     }
 }
 
@@ -84,6 +96,12 @@ impl Watcher for Verification {
             .original
             .as_deref()
             .with_context(|| format!("{} holds no results; verify Clutch's files alone", frame.name))?;
+        let setup = Setup::from_json(&recorded.setup.data).map_err(anyhow::Error::msg)?;
+        ensure!(
+            (setup.model_sha256, setup.egg_score) == self.network,
+            "{} was recorded with another model or egg score than the frames before it; verify its file alone",
+            frame.name
+        );
         let (differences, eggs, hens) =
             (differences(frame, recorded), &recorded.eggs.sightings, &recorded.hens.sightings);
         let [eggs_gained, eggs_lost, hens_gained, hens_lost] =

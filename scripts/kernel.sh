@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The V4L2 code against the kernel's own test camera, vivid, in a small virtual machine. tests/vivid.sh runs inside it.
+# The drivers against the kernel's own test camera and I2C bus, in a small virtual machine.
 
 : "${tools:?is the folder for downloads}" "${programs:?is the folder of the built programs}"
 
@@ -18,11 +18,11 @@ need_virtual_machine() {
   rm -r "$folder.part/packages" && mv "$folder.part" "$folder"
 }
 
-# Makes the machine's whole file system in a folder.
+# Makes the machine's whole file system in a folder, for a kernel's version and a script.
 lay_out_guest() {
   local root=$1 version=$2 program file
   mkdir -p "$root"/{bin,dev,proc,sys,tmp}
-  for file in $(modprobe --dirname "$tools/vm" --set-version "$version" --show-depends vivid | cut -d' ' -f2); do
+  for file in $(modprobe --dirname "$tools/vm" --set-version "$version" --all --show-depends vivid i2c-dev i2c-stub | cut -d' ' -f2); do
     install -D "$file" "$root/lib/${file#*/vm/lib/}"
   done
   depmod --basedir "$root" "$version" 2>/dev/null
@@ -32,19 +32,21 @@ lay_out_guest() {
   done
   cp "$tools/vm/bin/busybox" "$root/bin"
   cp tests/fixtures/model-v1.onnx "$root/tiny.onnx"
-  install tests/vivid.sh "$root/init"
+  cp examples/robot.toml "$root"
+  install "$3" "$root/init"
 }
 
-test_camera() {
+# Boots the machine into a script.
+in_virtual_machine() {
   need_virtual_machine
   build_clutch
   local vm=$tools/vm folder version
   folder=$(mktemp -d) version=$(ls "$vm/lib/modules")
-  lay_out_guest "$folder/root" "$version"
+  lay_out_guest "$folder/root" "$version" "$1"
   (cd "$folder/root" && find . | cpio --quiet --create --format newc) >"$folder/initrd"
   timeout --foreground 400 "$vm/usr/bin/qemu-system-x86_64" -L "$vm/usr/share/qemu" -L "$vm/usr/share/seabios" -accel tcg -smp 2 -m 768 \
     -nic none -vga none -display none -serial stdio -no-reboot -kernel "$vm/boot/vmlinuz-$version" -initrd "$folder/initrd" \
     -append 'console=ttyS0 quiet panic=-1' </dev/null | tee "$folder/log"
   # qemu succeeds whatever happened inside.
-  grep --quiet '^all camera checks passed' "$folder/log" && rm -r "$folder"
+  grep --quiet '^all checks passed' "$folder/log" && rm -r "$folder"
 }
