@@ -14,14 +14,12 @@ pub struct Setup {
     /// The version of Clutch.
     pub clutch: String,
     /// Another for each start of perception.
-    #[serde(default)]
     pub run: u32,
     /// What ran the network.
     pub engine: String,
     /// Of the model's file, in hexadecimal.
     pub model_sha256: String,
     /// The score from which eggs counted, if that was not the model's own.
-    #[serde(default)]
     pub egg_score: Option<f32>,
     /// Of the calibration's file, if the configuration names one.
     pub calibration_sha256: Option<String>,

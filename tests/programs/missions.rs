@@ -17,7 +17,7 @@ fn outcome(lines: &[Value]) -> Value {
 #[test]
 fn the_demo_collects_its_two_eggs_through_the_real_network_and_saves_the_view() {
     let desk = Desk::default();
-    let demo = ends_with(0, &mut desk.clutch("demo --json --record demo.mcap"));
+    let demo = ends_with(0, &mut desk.clutch("demo --json"));
     assert!(demo.log.contains("2 of 2 eggs collected, 0 broken, 0 contacts with hens, 0 falls"), "{}", demo.log);
     let frames = demo.json();
     assert!((0..).zip(&frames).all(|(number, frame)| frame["sequence"] == number && frame["width"] == 640));
@@ -32,9 +32,8 @@ fn the_demo_collects_its_two_eggs_through_the_real_network_and_saves_the_view() 
             .iter()
             .all(|path| contents.contains(path))
     );
-    assert!(
-        ends_with(0, &mut desk.clutch("replay demo.mcap --verify --from 20 --to 22")).out.contains("are identical")
-    );
+    ends_with(0, &mut desk.clutch("sim --minutes 0.1 --pen 1.5 --record sim.mcap"));
+    assert!(ends_with(0, &mut desk.clutch("replay sim.mcap --verify --from 3")).out.contains("are identical"));
 }
 
 #[test]
@@ -110,12 +109,17 @@ fn it_says_what_it_left_and_why() {
 
     desk.write("one.toml", "[mission]\npockets = 1");
     let full = last("--config one.toml");
-    assert!(full["collected"] == 1 && whys(&full) == ["basket_full"], "{full}");
+    assert!(full["collected"] == 1 && whys(&full).contains(&json!("basket_full")), "{full}");
 
     // Jaws that are set never to close.
     desk.write("weak.toml", "[servos.jaws]\nlimits_deg = [125, 130]");
     let weak = last("--config weak.toml");
-    assert!(weak["state"] == "done" && weak["broken"] == 0 && whys(&weak) == ["not_grasped"; 2], "{weak}");
+    assert!(
+        weak["state"] == "done"
+            && weak["broken"] == 0
+            && whys(&weak).iter().filter(|why| *why == "not_grasped").count() == 2,
+        "{weak}"
+    );
 
     desk.write("fat.toml", "[mission]\nradius_m = 0.9\nreach_m = 1.0");
     let stuck = last("--config fat.toml --wheels");

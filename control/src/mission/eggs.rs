@@ -12,7 +12,7 @@ const NEAR: f64 = 0.7;
 /// An egg is doubted when so many more frames show its place clear than ever showed it, counting at most so many of
 /// those. It is then forgotten if it was only glimpsed, or if another is within so many metres: it was that other.
 const FRAMES_TO_DOUBT: u32 = 8;
-const GLIMPSE: u32 = 20;
+const GLIMPSE: u32 = 15;
 const TWIN: f64 = 0.3;
 
 /// What became of an egg.
@@ -62,6 +62,12 @@ pub(super) struct Egg {
     /// The frames that showed it, and those since that showed its place clear.
     sightings: u32,
     doubts: u32,
+}
+
+impl Egg {
+    pub(super) fn is_well_seen(&self) -> bool {
+        self.sightings >= GLIMPSE
+    }
 }
 
 #[derive(Debug, Default)]

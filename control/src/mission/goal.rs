@@ -23,9 +23,9 @@ const TURN: f64 = 0.25;
 /// A place is looked at from between these shares of the camera's range.
 const LOOKING_RANGE: [f64; 2] = [0.45, 0.75];
 /// After a visit in vain, a place is left alone for so many seconds; and after so many visits, for good.
-/// Together they outlast a hen that sits for a minute.
+/// Together they outlast several hens that each sit for a minute.
 const PAUSE: f64 = 10.0;
-const MOST_VISITS: u8 = 9;
+const MOST_VISITS: u8 = 18;
 /// Floor this near to a known egg is not searched, and this near to a place that was visited counts as visited.
 const BESIDE: f64 = 0.15;
 
@@ -70,9 +70,9 @@ impl World {
             && self.eggs.lying().all(|egg| egg.place.distance(square.middle) > BESIDE)
     }
 
-    /// The best way to pick up an egg, of all or of one.
-    pub(super) fn collection(&self, ways: &Ways, only: Option<u32>) -> Option<Goal> {
-        let eggs = self.due_eggs().filter(|egg| only.is_none_or(|name| egg.name == name));
+    /// The best way to pick up an egg. One that was only glimpsed is looked at first.
+    pub(super) fn collection(&self, ways: &Ways) -> Option<Goal> {
+        let eggs = self.due_eggs().filter(|egg| egg.is_well_seen());
         let directions =
             (0..DIRECTIONS).map(|number| DVec2::from_angle(TAU * f64::from(number) / f64::from(DIRECTIONS)));
         let (robot, reach) = (self.place.position(), self.errand.reach);
@@ -99,7 +99,7 @@ impl World {
                 && others.map(|other| other.place.distance(jaw)).all(|gap| gap > JAW_ROOM[1])
         };
         let is_possible = self.margin(stand, room(stand), Some(egg.name)) > 0.0
-            && self.gap_to_hens(stand) > self.errand.hen_distance
+            && self.margin_to_hens(stand) > 0.0
             && [JAW, -JAW].into_iter().all(|aside| is_jaw_free(egg.place + direction.perp() * aside));
         let square = self.map.square_at(start);
         let walk = ways.cost(square).filter(|_| is_possible)?;
@@ -122,7 +122,7 @@ impl World {
             cheapest(sights.map(|sight| (effort(sight.1), sight)))
                 .map(|(purpose, place)| self.viewpoint(purpose, place, ways))
         };
-        match self.collection(ways, None).or_else(look) {
+        match self.collection(ways).or_else(look) {
             Some(goal) => Choice::Go(goal),
             None if squares().next().is_some() || self.eggs.all.iter().any(|egg| egg.fate == Fate::Waiting) => {
                 Choice::Wait
@@ -137,8 +137,8 @@ impl World {
         let fault = |from: DVec2| {
             let distance = from.distance(place);
             let is_hidden = distance > self.errand.sight || !self.map.is_in_sight(from, place);
-            let is_by_a_hen = self.gap_to_hens(from) < self.errand.hen_distance;
-            (distance - distance.clamp(near, far)).abs() + f64::from(u8::from(is_hidden) + u8::from(is_by_a_hen))
+
+            (distance - distance.clamp(near, far)).abs() + f64::from(u8::from(is_hidden))
         };
         self.best_square(purpose, place, ways, fault)
     }

@@ -106,13 +106,12 @@ impl Map {
     }
 
     /// The cheapest ways from a point, by Dijkstra's method. They keep `from_unseen` away from unseen floor.
-    /// `judge` says how far within its other limits the robot would be on a square, and what a metre there costs.
-    pub(super) fn ways(&self, from: DVec2, from_unseen: f64, judge: impl Fn(&Square) -> (f64, f64)) -> Ways {
+    /// `margin` says how far within its other limits the robot would be on a square.
+    pub(super) fn ways(&self, from: DVec2, from_unseen: f64, margin: impl Fn(&Square) -> f64) -> Ways {
         let unseen = self.distances_to_unseen();
-        let judged = self.squares.iter().zip(unseen).map(|(square, unseen)| (judge(square), unseen - from_unseen));
-        let (margins, prices): (Vec<f64>, Vec<f64>) = judged
-            .map(|((margin, price), unseen)| (margin.min(unseen), price + (1.0 - margin / COMFORT).max(0.0)))
-            .unzip();
+        let judged = self.squares.iter().zip(unseen).map(|(square, unseen)| (margin(square), unseen - from_unseen));
+        let (margins, prices): (Vec<f64>, Vec<f64>) =
+            judged.map(|(margin, unseen)| (margin.min(unseen), 1.0 + (1.0 - margin / COMFORT).max(0.0))).unzip();
         let (start, count) = (self.square_at(from), self.squares.len());
         let mut ways = Ways { costs: vec![f64::INFINITY; count], previous: vec![start; count], margins };
         ways.costs[start] = 0.0;
@@ -181,7 +180,7 @@ mod tests {
             },
             ..everywhere
         };
-        let ways = |map: &Map| map.ways(start, 0.15, |square| (square.room - 0.25, 1.0));
+        let ways = |map: &Map| map.ways(start, 0.15, |square| square.room - 0.25);
         for from in [start, dvec2(0.7, 1.7), dvec2(1.8, 1.6)] {
             assert!(ways(&map).cost(map.square_at(end)).is_none(), "the zone hides it from all but the last");
             (0..LOOKS).for_each(|_| {

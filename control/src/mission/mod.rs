@@ -209,7 +209,7 @@ impl Mission {
                     self.world.eggs.lying().all(|egg| egg.name != name || egg.place.distance(goal.facing) > 0.08)
                 }
                 Purpose::Search(at) if !self.world.is_to_search(&self.world.map.squares[at]) => true,
-                Purpose::Search(_) | Purpose::Watch(_) => self.world.collection(&ways, None).is_some(),
+                Purpose::Search(_) | Purpose::Watch(_) => self.world.collection(&ways).is_some(),
                 Purpose::Home => false,
             };
             if is_stale || ways.cost(goal.square).is_none() && !*has_arrived {

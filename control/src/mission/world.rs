@@ -15,8 +15,8 @@ const GAP: f64 = 0.04;
 const FROM_UNSEEN: f64 = 0.7;
 /// A hen that has left the picture is taken to stay where she was for so many seconds.
 const HEN_MEMORY: f64 = 10.0;
-/// What a metre costs where a hen would make the robot wait.
-const HEN_PRICE: f64 = 8.0;
+/// A way keeps so many metres further from a hen than would hold the robot still, since it could then not even turn away.
+const HEN_GAP: f64 = 0.08;
 /// An egg may seem to lie so many metres beyond a wall, since the robot's place is not exact.
 const BEYOND_WALL: f64 = 0.15;
 
@@ -70,12 +70,10 @@ impl World {
         }
     }
 
-    /// How far the robot's circle would be from the nearest hen.
-    pub(super) fn gap_to_hens(&self, place: DVec2) -> f64 {
-        self.hens
-            .iter()
-            .map(|hen| hen.place.distance(place) - hen.radius - self.errand.radius)
-            .fold(f64::INFINITY, f64::min)
+    /// How far the robot would be from being too near to a hen.
+    pub(super) fn margin_to_hens(&self, place: DVec2) -> f64 {
+        let nearest = self.hens.iter().map(|hen| hen.place.distance(place) - hen.radius).fold(f64::INFINITY, f64::min);
+        nearest - self.errand.radius - self.errand.hen_distance - HEN_GAP
     }
 
     /// How far it would be from being too near to a wall, or to an egg but the one of this name.
@@ -85,11 +83,8 @@ impl World {
     }
 
     pub(super) fn ways(&self) -> Ways {
-        let judge = |square: &Square| {
-            let gap = self.gap_to_hens(square.middle);
-            let price = if gap < self.errand.hen_distance + 2.0 * GAP { HEN_PRICE } else { 1.0 };
-            (self.margin(square.middle, square.room, None).min(gap), price)
-        };
-        self.map.ways(self.place.position(), FROM_UNSEEN * self.errand.radius, judge)
+        let margin =
+            |square: &Square| self.margin(square.middle, square.room, None).min(self.margin_to_hens(square.middle));
+        self.map.ways(self.place.position(), FROM_UNSEEN * self.errand.radius, margin)
     }
 }

@@ -313,6 +313,25 @@ mod tests {
     }
 
     #[test]
+    fn the_example_robot_can_work_and_its_mistakes_are_refused() {
+        let example = include_str!("../../../examples/robot.toml");
+        let config = Config::parse(example, "it".as_ref()).unwrap();
+        assert!(config.robot.body.flaw(config.errand.reach).is_none() && config.robot.body.flaw(0.5).is_some());
+        assert_eq!((config.pen.unwrap().markers.len(), config.egg_score), (10, Some(MISSION_EGG_SCORE)));
+        for (from, to, expected) in [
+            ("[0.45, 0.45]", "[2.8, 1.8]", "must be inside the pen"),
+            ("[3, 0], [3, 2]", "[30, 0], [3, 2]", "over 8 m across"),
+            ("9 = ", "nine = ", "is no marker"),
+            ("[body]", "[body]\nimu_axes = ['y', 'x', 'z']", "no chip has these"),
+            ("[body]", "[servos.jaw]\n[body]", "is no servo"),
+            ("[body]", "[servos.jaws]\nchannel = 3\n[body]", "two servos are on channel 3"),
+        ] {
+            let error = Config::parse(&example.replace(from, to), "it".as_ref()).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
     fn a_mistake_is_refused_with_its_cause() {
         let camera = "[camera]\nfield_of_view_deg = 70\n";
         for (text, expected) in [

@@ -33,6 +33,8 @@ const OWN_SWAY: f64 = 0.3;
 /// Further off than so many metres, or nearer to the border than so many pixels, an egg may well go unseen.
 const PLAIN_RANGE: f64 = 1.5;
 const PLAIN_MARGIN: f64 = 16.0;
+/// Something that is wholly in view, and neither wider nor taller than so many metres, is no hen.
+const SMALLEST_HEN: f64 = 0.08;
 
 /// How the tracker is to go on at a frame that does not follow from the last.
 #[derive(Clone, Debug, Default)]
@@ -141,7 +143,7 @@ impl Look<'_> {
         let footprint = |hen: &Sighting| {
             Some(Footprint { place: hen.place()?, cut: Bounds::from(hen.bbox).bottom() > height - 1.0 })
         };
-        let seen = || frame.hens.iter().filter_map(footprint).take(MAX_TRACKS);
+        let seen = || frame.hens.iter().filter(|hen| self.could_be_hen(hen)).filter_map(footprint).take(MAX_TRACKS);
         let pairs = memory.hens.iter().enumerate().flat_map(|(track, hen)| {
             seen().enumerate().filter_map(move |(sighting, footprint)| {
                 let surprise = hen.surprise(&footprint, lens, rig.tilt_error);
@@ -165,6 +167,16 @@ impl Look<'_> {
                 None => {}
             }
         }
+    }
+
+    /// The network takes some eggs and leaves for hens, and a robot would wait for those to leave.
+    fn could_be_hen(&self, hen: &Sighting) -> bool {
+        let (bounds, [width, height]) =
+            (Bounds::from(hen.bbox), self.camera.intrinsics.resolution().map(|side| side as f32));
+        let is_cut = bounds.x.min(bounds.y) < 1.0 || bounds.right() > width - 1.0 || bounds.bottom() > height - 1.0;
+        let longest =
+            hen.place().map_or(0.0, |place| 2.0 * place.radius * f64::from((bounds.height / bounds.width).max(1.0)));
+        self.rig.assumed || is_cut || longest >= SMALLEST_HEN
     }
 
     /// Whether an egg there would be seen.

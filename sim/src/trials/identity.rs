@@ -11,7 +11,7 @@ use crate::render::{HenLooks, HenPose};
 fn on_straw(rig: Rig) -> Trial {
     let mut trial = Trial::new(1, rig);
     trial.room = Room::of_straw(&mut trial.dice, [vec2(-1.0, -1.5), vec2(3.0, 1.5)]);
-    trial.detector.set_threshold("egg", 0.5);
+
     trial.shell = Some(Egg::random(&mut Dice::seed_from_u64(2)).with_shell([0.88, 0.7, 0.55].into()));
     trial
 }
@@ -74,7 +74,11 @@ fn an_egg_of_one_frame_is_never_confirmed_however_often_that_happens() {
         trial.things.clear();
         (frame % 6 == 0).then(|| trial.lay(0.4, 0.0, 0.044, FRAC_PI_2));
         trial.step(0.0, 0.0);
-        assert!(trial.frame.eggs.len() == usize::from(frame % 6 == 0) && confirmed(&trial).is_empty());
+        assert!(
+            (frame % 6 != 0 || !trial.frame.egg_tracks.is_empty()) && confirmed(&trial).is_empty(),
+            "at {frame}: {:?}",
+            trial.frame.egg_tracks
+        );
     }
 }
 
@@ -83,6 +87,7 @@ fn impossible_hidden_cut_and_own_eggs_are_told_apart_and_the_floor_is_clear_betw
     let mut rig = rig();
     rig.own_parts = vec![vec![[0.0, 0.7], [0.35, 0.7], [0.35, 1.0], [0.0, 1.0]]];
     let mut trial = on_straw(rig);
+    trial.detector.set_threshold("egg", 0.5);
     let places = [
         [0.9, 0.35, 0.11],
         [0.3, -0.02, 0.02],

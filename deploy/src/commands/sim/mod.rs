@@ -1,30 +1,29 @@
 //! `clutch sim` and `clutch demo`: missions in a simulated coop.
 
+mod outcome;
+mod watch;
+
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use clutch_bus::messages::Status;
 use clutch_bus::{Bus, Endpoint};
 use clutch_perception::Announcer;
-use clutch_recording::Pace;
-use clutch_sim::{Mishap, Outcome, Scenario, Simulation, Tally};
-use serde_json::{Value, json};
+use clutch_sim::{Mishap, Scenario};
+use outcome::{in_words, print};
+use serde_json::json;
+use watch::{Audience, Commentary, FRAMES_A_SECOND, watch};
 
 use super::replay::{self, PlayFlags};
-use crate::config::MISSION_EGG_SCORE;
-use crate::journal::{self, Journal, RecordFlags};
+use crate::journal::RecordFlags;
 use crate::options::{Options, parse_within};
-use crate::output::{self, rounded};
-use crate::report::{Replayed, Report};
 use crate::status;
-use crate::viewing::{ViewFlags, Viewing};
+use crate::viewing::ViewFlags;
 
-/// The simulated camera's.
-const FRAMES_A_SECOND: f64 = 10.0;
-const DEMO_SEED: u64 = 1;
+const DEMO_SEED: u64 = 2;
+/// With another model, the demo may never find its eggs.
+const DEMO_SECONDS: f64 = 150.0;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum FaultName {
@@ -110,27 +109,6 @@ fn parse_fault(text: &str) -> Result<(Mishap, Range<f64>), &'static str> {
     )
 }
 
-/// What is said while a mission runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Commentary {
-    None,
-    States {
-        json: bool,
-    },
-    /// Each frame as JSON, with the states in the log.
-    Frames,
-}
-
-/// How one mission is watched.
-struct Audience<'a> {
-    viewing: Viewing,
-    recording: &'a RecordFlags,
-    commentary: Commentary,
-    /// Frames a second, at most.
-    rate: Option<f64>,
-    interrupted: &'a AtomicBool,
-}
-
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let Arguments { runs, json, .. } = *arguments;
     let (config, interrupted, mut outcomes) = (options.config()?, super::interruption()?, Vec::new());
@@ -164,7 +142,8 @@ pub fn demo(options: &Options, DemoArguments { walk, flags }: &DemoArguments) ->
         return replay::walk(options, flags);
     }
     let mut scenario = Scenario::new(DEMO_SEED);
-    (scenario.size, scenario.eggs, scenario.hens, scenario.errand.pockets) = ([2.0, 1.8], 2, 2, 2);
+    (scenario.size, scenario.eggs, scenario.hens, scenario.errand.pockets) = ([1.8; 2], 2, 1, 2);
+    scenario.seconds = DEMO_SECONDS;
     let (bus, interrupted) = (Bus::open(flags.listen, None)?, super::interruption()?);
     let viewing = flags.view.open("demo.rrd", super::usual_classes())?;
     replay::meet(&Announcer::new(&bus)?, flags.wait, false, &interrupted)?;
@@ -179,113 +158,4 @@ pub fn demo(options: &Options, DemoArguments { walk, flags }: &DemoArguments) ->
     )?;
     tracing::info!("in simulation: {}", in_words(&[outcome]));
     Ok(())
-}
-
-fn watch(
-    options: &Options,
-    scenario: Scenario,
-    bus: &Bus,
-    is_modelled: bool,
-    audience: Audience,
-) -> Result<(Outcome, Status)> {
-    let Audience { viewing, recording, commentary, rate, interrupted } = audience;
-    let mut config = options.config()?;
-    config.egg_score.get_or_insert(MISSION_EGG_SCORE);
-    let mut simulation =
-        Simulation::new(scenario, bus, (!is_modelled).then(|| options.detector_for(&config)).transpose()?)?;
-    let setup = journal::setup(options, &config, simulation.detector(), Some(&Scenario::rig()))?;
-    let (mut journal, classes) =
-        (Journal::open(bus, &setup, recording, Pace::Patient)?, simulation.detector().classes().to_vec());
-    let period =
-        rate.or(viewing.is_window().then_some(FRAMES_A_SECOND)).map(|rate| Duration::from_secs_f64(rate.recip()));
-    let (began, mut last) = (Instant::now(), Status::default());
-    let mut relay = || {
-        while !simulation.is_over() && !interrupted.load(Relaxed) {
-            simulation.tick(|frame| journal.develop(frame))?;
-            let (seconds, status) = (simulation.now().0.as_secs_f64(), simulation.status());
-            if let Some(frame) = simulation.frame() {
-                journal.note(frame, simulation.now())?;
-                viewing.show_in(frame, || simulation.tableau());
-                if commentary == Commentary::Frames {
-                    Report::of(frame, &classes).with(Replayed::of(frame, false)).print(true)?;
-                }
-            }
-            if status::is_news(status, &last) {
-                comment(commentary, seconds, status)?;
-                last.clone_from(status);
-            }
-            period.inspect(|period| {
-                std::thread::sleep(period.mul_f64(seconds * FRAMES_A_SECOND).saturating_sub(began.elapsed()))
-            });
-        }
-        anyhow::Ok(())
-    };
-    // Whatever went wrong, the files are completed first.
-    relay().and(viewing.finish()).and(journal.finish())?;
-    if commentary != Commentary::None {
-        tracing::info!("{:.1} times as fast as real time", simulation.now().0.div_duration_f64(began.elapsed()));
-    }
-    Ok((simulation.outcome(), simulation.status().clone()))
-}
-
-fn comment(commentary: Commentary, seconds: f64, status: &Status) -> Result<()> {
-    match commentary {
-        Commentary::None => {}
-        Commentary::Frames => tracing::info!("{seconds:6.2} s  {}", status::in_words(status)),
-        Commentary::States { json: false } => {
-            output::line(format_args!("{seconds:6.2} s  {}", status::in_words(status)))?
-        }
-        Commentary::States { json: true } => {
-            let mut line = status::to_json(status);
-            line["seconds"] = json!(rounded(seconds, 2));
-            output::line(line)?;
-        }
-    }
-    Ok(())
-}
-
-/// The eggs, those collected and those broken; the contacts with hens, the falls, and the seconds.
-fn totals(outcomes: &[Outcome]) -> ([usize; 5], f64) {
-    let counts =
-        |one: &Outcome| [one.eggs, one.collected, one.broken.len(), one.hen_contacts as usize, one.falls as usize];
-    (
-        std::array::from_fn(|at| outcomes.iter().map(|one| counts(one)[at]).sum()),
-        outcomes.iter().map(|one| one.seconds).sum(),
-    )
-}
-
-fn in_words(outcomes: &[Outcome]) -> String {
-    let ([eggs, collected, broken, contacts, falls], seconds) = totals(outcomes);
-    format!(
-        "{collected} of {eggs} eggs collected, {broken} broken, {contacts} contacts with hens, {falls} falls, in {seconds:.0} s"
-    )
-}
-
-fn print(outcomes: &[Outcome], mut line: Value, json: bool, name: &str) -> Result<()> {
-    if !json {
-        return output::line(format_args!("{name}: {}", in_words(outcomes)));
-    }
-    let (counts, seconds) = totals(outcomes);
-    ["eggs", "collected", "broken", "hen_contacts", "falls"]
-        .into_iter()
-        .zip(counts)
-        .for_each(|(key, count)| line[key] = json!(count));
-    (line["seconds"], line["breaks"]) =
-        (json!(rounded(seconds, 2)), outcomes.iter().flat_map(|one| one.broken.clone()).collect());
-    line["network"] = network(outcomes.iter().map(|one| one.network).collect());
-    output::line(line)
-}
-
-/// How the real network did; null where it was modelled.
-fn network(tallies: Vec<Tally>) -> Value {
-    let sum = |count: &dyn Fn(&Tally) -> u32| f64::from(tallies.iter().map(count).sum::<u32>());
-    let shares = |kind: fn(&Tally) -> [[u32; 2]; 4]| {
-        [0, 1, 2, 3].map(|at| rounded(sum(&|one| kind(one)[at][0]) / sum(&|one| kind(one)[at][1]), 3))
-    };
-    let (frames, found) = (sum(&|one| one.frames), sum(&|one| one.eggs.iter().map(|range| range[0]).sum()));
-    let pixels = (tallies.iter().map(|one| one.squared_pixels).sum::<f64>() / found / 2.0).sqrt();
-    json!((frames > 0.0).then(|| json!({
-        "frames": frames, "eggs_found": shares(|one| one.eggs), "hens_found": shares(|one| one.hens),
-        "false_eggs_a_frame": rounded(sum(&|one| one.false_eggs) / frames, 4), "error_px": rounded(pixels, 2),
-    })))
 }
