@@ -7,8 +7,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-# Each is the first seed, the number of seeds, and the flags. None of these seeds was used in development.
-BATCHES = [(1000, 5, []), (1005, 23, ["--modelled"]), (1028, 22, ["--modelled"])]
+# None of these was used in development. The first few go through the real network.
+SEEDS = range(1000, 1050)
+REAL = 5
 COUNTS = ["eggs", "collected", "broken", "hen_contacts", "falls", "seconds"]
 
 
@@ -17,21 +18,18 @@ def clutch(*words: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def missions(batch: tuple[int, int, list[str]]) -> list[dict[str, Any]]:
-    first, count, flags = batch
-    return clutch("sim", "--seed", str(first), "--runs", str(count), *flags)
+def mission(seed: int) -> dict[str, Any]:
+    run = clutch("sim", "--seed", str(seed), *([] if seed in SEEDS[:REAL] else ["--modelled"]))[-1]
+    print(json.dumps(run), flush=True)
+    return run
 
 
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    (*real, real_sum), *batches = pool.map(missions, BATCHES)
-modelled = [run for batch in batches for run in batch[:-1]]
+    every = list(pool.map(mission, SEEDS))
+real, modelled = every[:REAL], every[REAL:]
 for name, runs in [("real network", real), ("modelled", modelled), ("all", real + modelled)]:
     sums = {key: round(sum(run[key] for run in runs)) for key in COUNTS}
     print(f"{name}: {len(runs)} missions, {sum(run['state'] == 'done' for run in runs)} ended in time, {sums}")
-print("the real network:", real_sum["network"])
-for run in real + modelled:
-    if run["collected"] < run["eggs"] or run["hen_contacts"] or run["falls"]:
-        print("short:", run)
 (gait,) = clutch("gait", "--generations", "0")
 print("the gait:", gait)
 targets = {

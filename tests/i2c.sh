@@ -1,5 +1,5 @@
 #!/bin/busybox sh
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2015  # "A && B || fail" is meant: either may fail.
 # The first and only program of the machine that `./run test-servos` boots: Clutch against the kernel's I2C layer.
 # i2c-stub holds plain registers at each chip's address, which this script sets and reads. vivid is the camera.
 

@@ -20,13 +20,13 @@ const FOAM: [f32; 3] = [300.0, 8.0, 0.05];
 const TRUNK_MASS: f32 = 1.7;
 const LEG_MASSES: [f32; 3] = [0.07, 0.07, 0.035];
 const ARM_MASSES: [f32; 5] = [0.08, 0.06, 0.04, 0.05, 0.01];
-/// Half the sides of the trunk, of half a jaw's pad and of a pocket; and the height of the ridges around the pockets.
+/// Half the sides of the trunk, of a quarter of a jaw's pad and of a pocket; and the height of the ridges around the pockets.
 const TRUNK: Vector = Vector::new(0.16, 0.055, 0.048);
-const PAD: Vector = Vector::new(0.022, 0.003, 0.007);
+const PAD: Vector = Vector::new(0.011, 0.003, 0.007);
 const POCKET: Vector = Vector::new(0.0325, 0.043, 0.004);
 const RIDGE: f32 = 0.016;
-/// A pad's upper and lower halves lean in by so many radians, and so cup the egg.
-const CUP: f32 = 0.35;
+/// A pad's quarters lean in by so many radians from above and below, and from its ends. An egg creeps out of flat ones.
+const CUP: [f32; 2] = [0.35, 0.25];
 
 /// Where the robot's joints are, to draw it and to keep hens off it.
 #[derive(Clone, Debug, Default)]
@@ -166,10 +166,11 @@ impl Robot {
         let [left, right] = [Vector::Y, -Vector::Y].map(|axis| {
             let slide = PrismaticJointBuilder::new(axis).local_anchor1(Vector::Z * -drop);
             let jaw = attach(world, wrist.link, slide.into(), axis, Vector::ZERO, ARM_MASSES[4]);
-            for half in [1.0, -1.0] {
-                let turn = Rotation::from_rotation_x(half * axis.y * CUP);
+            for [along, up] in [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]] {
+                let turn = Rotation::from_rotation_x(up * axis.y * CUP[0])
+                    * Rotation::from_rotation_z(-along * axis.y * CUP[1]);
                 let pad = ColliderBuilder::cuboid(PAD.x, PAD.y, PAD.z).mass(0.0);
-                let place = Pose::from_parts(turn * (axis * PAD.y + Vector::Z * half * PAD.z), turn);
+                let place = Pose::from_parts(turn * (axis * PAD.y + Vector::new(along, 0.0, up) * PAD), turn);
                 world.insert_collider(Stuff::Padding.shaped(pad).position(place), Some(jaw.link));
             }
             jaw
