@@ -172,14 +172,14 @@ fn a_stop_is_acknowledged_latched_and_survives_a_restart() {
 #[test]
 fn learning_speeds_the_first_trot_up_and_writes_a_gait_that_is_read_back() {
     let desk = Desk::default();
-    let learnt = ends_with(0, &mut desk.clutch("gait --json --generations 5 --checks 3 --out robot.toml")).json();
+    let learnt = ends_with(0, &mut desk.clutch("gait --json --generations 12 --checks 3 --out robot.toml")).json();
     assert!(
-        learnt.len() == 7 && learnt[6]["gain"].as_f64().unwrap() > 1.2 && desk.read("gait.svg").starts_with(b"<svg"),
+        learnt.len() == 14 && learnt[13]["gain"].as_f64().unwrap() > 1.2 && desk.read("gait.svg").starts_with(b"<svg"),
         "{learnt:?}"
     );
     assert_eq!(
         ends_with(0, &mut desk.clutch("gait --json --generations 0 --checks 3 --config robot.toml")).json()[0],
-        learnt[6]
+        learnt[13]
     );
     let bundled = ends_with(0, &mut desk.clutch("gait --json --generations 0 --checks 6")).json().remove(0);
     assert!(
