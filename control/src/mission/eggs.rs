@@ -161,11 +161,12 @@ impl Eggs {
         self.all.iter_mut().filter(|egg| egg.fate == Fate::Waiting).for_each(|egg| egg.fate = why);
     }
 
+    /// A glimpse is no find, unless the robot went after it.
     pub(super) fn to_message(&self) -> Vec<KnownEgg> {
         let known = |egg: &Egg| KnownEgg {
             position: Vector3 { x: egg.place.x, y: egg.place.y, z: 0.0 },
             fate: egg.fate.word().into(),
         };
-        self.all.iter().map(known).collect()
+        self.all.iter().filter(|egg| egg.is_well_seen() || egg.fate == Fate::Unreachable).map(known).collect()
     }
 }

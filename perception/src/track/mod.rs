@@ -34,7 +34,9 @@ const OWN_SWAY: f64 = 0.3;
 const PLAIN_RANGE: f64 = 1.5;
 const PLAIN_MARGIN: f64 = 16.0;
 /// Something that is wholly in view, and neither wider nor taller than so many metres, is no hen.
-const SMALLEST_HEN: f64 = 0.08;
+const SMALLEST_HEN: f64 = 0.12;
+/// No hen fits under a lens that is lower than so many metres.
+const LOW_LENS: f64 = 0.3;
 
 /// How the tracker is to go on at a frame that does not follow from the last.
 #[derive(Clone, Debug, Default)]
@@ -169,11 +171,14 @@ impl Look<'_> {
         }
     }
 
-    /// The network takes some eggs and leaves for hens, and a robot would wait for those to leave.
+    /// The network takes some eggs and shadows for hens, and a robot would wait for ever for those to leave.
+    /// A hen that is only partly in view may look as small, but she comes in from a side, not from under a low lens.
     fn could_be_hen(&self, hen: &Sighting) -> bool {
         let (bounds, [width, height]) =
             (Bounds::from(hen.bbox), self.camera.intrinsics.resolution().map(|side| side as f32));
-        let is_cut = bounds.x.min(bounds.y) < 1.0 || bounds.right() > width - 1.0 || bounds.bottom() > height - 1.0;
+        let is_cut = bounds.x.min(bounds.y) < 1.0
+            || bounds.right() > width - 1.0
+            || bounds.bottom() > height - 1.0 && self.lens.z > LOW_LENS;
         let longest =
             hen.place().map_or(0.0, |place| 2.0 * place.radius * f64::from((bounds.height / bounds.width).max(1.0)));
         self.rig.assumed || is_cut || longest >= SMALLEST_HEN
