@@ -33,8 +33,8 @@ const OWN_SWAY: f64 = 0.3;
 /// Further off than so many metres, or nearer to the border than so many pixels, an egg may well go unseen.
 const PLAIN_RANGE: f64 = 1.5;
 const PLAIN_MARGIN: f64 = 16.0;
-/// Something that is wholly in view, and neither wider nor taller than so many metres, is no hen.
-const SMALLEST_HEN: f64 = 0.12;
+/// Even a hen that sits or pecks is taller than so many metres.
+const LOWEST_HEN: f64 = 0.1;
 /// No hen fits under a lens that is lower than so many metres.
 const LOW_LENS: f64 = 0.3;
 
@@ -171,17 +171,15 @@ impl Look<'_> {
         }
     }
 
-    /// The network takes some eggs and shadows for hens, and a robot would wait for ever for those to leave.
-    /// A hen that is only partly in view may look as small, but she comes in from a side, not from under a low lens.
+    /// The network takes some eggs and patches of litter for hens, and a robot would wait for ever for those to leave.
     fn could_be_hen(&self, hen: &Sighting) -> bool {
-        let (bounds, [width, height]) =
-            (Bounds::from(hen.bbox), self.camera.intrinsics.resolution().map(|side| side as f32));
-        let is_cut = bounds.x.min(bounds.y) < 1.0
-            || bounds.right() > width - 1.0
-            || bounds.bottom() > height - 1.0 && self.lens.z > LOW_LENS;
-        let longest =
-            hen.place().map_or(0.0, |place| 2.0 * place.radius * f64::from((bounds.height / bounds.width).max(1.0)));
-        self.rig.assumed || is_cut || longest >= SMALLEST_HEN
+        let (bounds, height) = (Bounds::from(hen.bbox), self.camera.intrinsics.resolution()[1] as f32);
+        let may_be_taller = bounds.y < 1.0 || bounds.bottom() > height - 1.0 && self.lens.z > LOW_LENS;
+        // Her back is high enough if the line of sight to it comes down to that height only behind her feet.
+        let back = self.camera.locate(Pixel { x: bounds.centre()[0].into(), y: bounds.y.into() }, LOWEST_HEN).ok();
+        let range = |point| (vector(point) - self.lens).xy().norm();
+        let is_low = back.zip(hen.place()).is_some_and(|(back, feet)| range(back) < range(feet.position));
+        self.rig.assumed || may_be_taller || self.lens.z <= LOWEST_HEN || !is_low
     }
 
     /// Whether an egg there would be seen.
