@@ -78,6 +78,7 @@ impl Desk {
             .args(words.split_whitespace())
             .current_dir(self.path(""))
             .env("XDG_STATE_HOME", self.path("state"))
+            .env("XDG_CACHE_HOME", self.path("cache"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
         command

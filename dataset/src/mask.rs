@@ -1,5 +1,6 @@
 //! The pixels of one object.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use clutch_picture::{Bounds, Size};
@@ -27,7 +28,7 @@ impl Mask {
     }
 
     /// The pixels of a row-by-row `grid`, `width` wide, whose value is `wanted`.
-    pub(crate) fn select<T>(grid: &[T], width: usize, wanted: impl Fn(&T) -> bool) -> Self {
+    pub fn select<T>(grid: &[T], width: usize, wanted: impl Fn(&T) -> bool) -> Self {
         let mut runs = Vec::new();
         for (y, row) in grid.chunks(width).enumerate() {
             let mut x = 0;
@@ -59,6 +60,41 @@ impl Mask {
         Self::from_runs(runs)
     }
 
+    pub(crate) fn union(masks: Vec<Self>) -> Self {
+        Self::from_runs(masks.into_iter().flat_map(|mask| mask.runs))
+    }
+
+    /// Shifted right and down, less what then lies outside a picture.
+    pub(crate) fn moved(self, [right, down]: [isize; 2], size: Size) -> Self {
+        let column = |x: usize| x.saturating_add_signed(right).min(size.width);
+        let row = |y: usize| y.checked_add_signed(down).filter(|&y| y < size.height);
+        Self::from_runs(
+            self.runs.into_iter().filter_map(|(y, run)| Some((row(y)?, column(run.start)..column(run.end)))),
+        )
+    }
+
+    /// The same object in its picture scaled to another size.
+    pub(crate) fn resized(&self, from: Size, to: Size) -> Self {
+        // The first pixel whose centre lies past an edge.
+        let past = |edge: usize, from: usize, to: usize| (2 * edge * to + from - 1) / (2 * from);
+        let (column, row) = (|x| past(x, from.width, to.width), |y| past(y, from.height, to.height));
+        let scaled = |(y, run): &(usize, Range<usize>)| {
+            let columns = column(run.start)..column(run.end);
+            (row(*y)..row(y + 1)).map(move |y| (y, columns.clone()))
+        };
+        Self::from_runs(self.runs.iter().flat_map(scaled))
+    }
+
+    /// With each row filled from its first pixel to its last: a round thing without its holes.
+    pub(crate) fn filled_along_rows(&self) -> Self {
+        let rows = self.runs.chunk_by(|a, b| a.0 == b.0);
+        Self { runs: rows.map(|row| (row[0].0, row[0].1.start..row[row.len() - 1].1.end)).collect() }
+    }
+
+    pub(crate) fn run_count(&self) -> usize {
+        self.runs.len()
+    }
+
     /// Its pixels, as column and row.
     pub fn pixels(&self) -> impl Iterator<Item = (usize, usize)> {
         self.runs.iter().flat_map(|(y, columns)| columns.clone().map(|x| (x, *y)))
@@ -86,8 +122,20 @@ impl Mask {
         }
     }
 
+    /// Its pixels, sorted by what `key` says of each column and row.
+    pub(crate) fn divided<K: Ord + Copy>(&self, key: impl Fn(usize, usize) -> K) -> BTreeMap<K, Self> {
+        let mut parts = BTreeMap::<K, Self>::new();
+        for (y, columns) in &self.runs {
+            let mut start = columns.start;
+            for end in (start + 1..=columns.end).filter(|&x| x == columns.end || key(x, *y) != key(x - 1, *y)) {
+                parts.entry(key(start, *y)).or_default().runs.push((*y, std::mem::replace(&mut start, end)..end));
+            }
+        }
+        parts
+    }
+
     /// Its separate parts. Pixels that touch at a corner belong together.
-    pub(crate) fn parts(&self) -> Vec<Self> {
+    pub fn parts(&self) -> Vec<Self> {
         let mut taken = vec![false; self.runs.len()];
         let mut parts = Vec::new();
         for seed in 0..self.runs.len() {
@@ -142,6 +190,17 @@ mod tests {
     fn a_polygon_is_clipped_to_the_picture() {
         let huge = vec![[-1e30, -1e30], [1e30, -1e30], [1e30, 1e30], [-1e30, 1e30]];
         assert_eq!(Mask::from_polygons(&[huge], Size::new(7, 5)).area(), 35);
+    }
+
+    #[test]
+    fn a_mask_that_is_enlarged_and_reduced_again_is_unchanged() {
+        let dice = &mut Dice::seed_from_u64(5);
+        for _ in 0..100 {
+            let (grid, small): (Vec<bool>, _) = ((0..63).map(|_| dice.chance(0.5)).collect(), Size::new(9, 7));
+            let (mask, large) = (Mask::select(&grid, 9, |&on| on), small.scaled(dice.between(2.0, 9.0).into()));
+            assert_eq!(mask.resized(small, large).resized(large, small), mask);
+            assert_eq!(mask.resized(small, small.scaled(3.0)).area(), 9 * mask.area());
+        }
     }
 
     #[test]

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use clutch_picture::Bounds;
 use serde::Serialize;
 
-use crate::{Labelled, canonical_name};
+use crate::Labelled;
+use crate::classes::is_same_class;
 
 /// A report finds an object when their boxes overlap this much.
 const MATCHING_IOU: f32 = 0.5;
@@ -139,8 +140,7 @@ pub struct Scorecard {
 impl Scorecard {
     /// An empty card. Classes are matched by name, and are numbered as the set numbers them.
     pub fn new<'a>(set_classes: &[String], model_classes: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let find =
-            |name: &String| model_classes.clone().position(|known| canonical_name(known) == canonical_name(name));
+        let find = |name: &String| model_classes.clone().position(|known| is_same_class(known, name));
         Self { model_class: set_classes.iter().map(find).collect(), by_source: BTreeMap::new() }
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Dataset, Error, Labelled};
+use crate::inspection::examine;
+use crate::{Dataset, Entry, Error, Labelled};
 
 /// How much some photos hold. The lists have one number for each class.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +58,7 @@ pub struct Survey {
     pub by_source: BTreeMap<String, Counts>,
     /// For each entry, the classes of which it holds a single object.
     pub classes_by_entry: Vec<Vec<usize>>,
-    /// The set's own warnings, and one for each class without examples.
+    /// The set's own warnings, those about single photos, and one for each class without examples.
     pub warnings: Vec<String>,
     /// One for each photo that cannot be used.
     pub faults: Vec<Error>,
@@ -66,6 +67,11 @@ pub struct Survey {
 impl Survey {
     /// Loads every photo and its labels, one at a time.
     pub fn of(dataset: &Dataset) -> Self {
+        Self::watched(dataset, |_, _| {})
+    }
+
+    /// The same, with each sound photo shown to `watch`.
+    pub fn watched(dataset: &Dataset, mut watch: impl FnMut(&Entry, Labelled)) -> Self {
         let classes = dataset.classes.len();
         let mut survey = Self {
             total: Counts::new(classes),
@@ -75,7 +81,13 @@ impl Survey {
             faults: Vec::new(),
         };
         for entry in &dataset.entries {
-            let counts = entry.load().map(|photo| Counts::of(&photo, classes)).unwrap_or_else(|fault| {
+            let counted = entry.load().and_then(|photo| {
+                survey.warnings.extend(examine(entry, &photo, &dataset.classes)?);
+                let counts = Counts::of(&photo, classes);
+                watch(entry, photo);
+                Ok(counts)
+            });
+            let counts = counted.unwrap_or_else(|fault| {
                 survey.faults.push(fault);
                 Counts::new(classes)
             });

@@ -1,7 +1,6 @@
 //! Choosing what runs the network, and saying why. Only `auto` ever tries a second engine.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clutch_network::{
@@ -36,7 +35,7 @@ enum InstructionsChoice {
     Sdot,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct EngineOptions {
     /// What runs the network; auto takes the GPU where it works
     #[arg(long = "engine", global = true, value_name = "ENGINE", value_enum, default_value_t)]
@@ -78,6 +77,13 @@ impl EngineOptions {
         Ok(detector)
     }
 
+    /// The same, with another score for eggs than the model's own.
+    pub fn detector_for(&self, model: &AnyModel, egg_score: Option<f32>) -> Result<Detector> {
+        let mut detector = self.detector(model)?;
+        egg_score.into_iter().for_each(|score| detector.set_threshold(clutch_dataset::EGG, score));
+        Ok(detector)
+    }
+
     /// The engine, and why `auto` did not take the GPU.
     fn own(&self, model: &Model) -> Result<(Box<dyn Engine>, Option<anyhow::Error>)> {
         let engine: Box<dyn Engine> = match self.choice {
@@ -114,9 +120,6 @@ fn cause_of(error: &str) -> &str {
 }
 
 fn tensorrt() -> Result<Provider> {
-    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let caches = given.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    Ok(Provider::TensorRt(
-        caches.context("TensorRT has no folder for its engines; set XDG_CACHE_HOME")?.join("clutch/tensorrt"),
-    ))
+    let caches = crate::folders::cache().context("TensorRT has no folder for its engines; set XDG_CACHE_HOME")?;
+    Ok(Provider::TensorRt(caches.join("tensorrt")))
 }

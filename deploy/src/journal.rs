@@ -111,6 +111,11 @@ impl Journal {
         })
     }
 
+    /// From the next frame on.
+    pub fn change_setup(&mut self, setup: &Setup) {
+        self.setup = setup.to_json();
+    }
+
     /// The source, with its frames stored whenever they are wanted here.
     pub fn storing(&self, source: Box<dyn Source>) -> Box<dyn Source> {
         Box::new(Storing::new(source, self.wanted.clone()))
@@ -167,7 +172,10 @@ fn without_secrets(configuration: &str) -> String {
 }
 
 pub fn model_digest(options: &Options) -> Result<String> {
-    options.model.as_deref().map_or_else(|| Ok(format!("{:x}", Sha256::digest(Model::bundled_file()))), file_digest)
+    options
+        .model_file()?
+        .as_deref()
+        .map_or_else(|| Ok(format!("{:x}", Sha256::digest(Model::bundled_file()))), file_digest)
 }
 
 fn file_digest(path: &Path) -> Result<String> {

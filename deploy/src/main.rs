@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod connection;
 mod engine;
+mod folders;
 mod journal;
 mod log;
 mod options;
@@ -14,16 +15,18 @@ mod output;
 mod printer;
 mod report;
 mod results;
+mod shelf;
 mod spotter;
 mod status;
+mod successor;
 mod viewing;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, echo, eval, gait, model, perceive, record, replay, send, sim,
-    synth, train, view,
+    bench, calibrate, certify, control, dataset, detect, echo, eval, gait, label, model, perceive, record, replay,
+    send, sim, synth, train, view,
 };
 use options::Options;
 
@@ -73,12 +76,17 @@ enum Command {
     /// Train a network on labelled photos
     #[command(disable_help_flag = true)]
     Train(train::Arguments),
+    /// Adapt the model in use to your own coop
+    #[command(disable_help_flag = true)]
+    Finetune(train::Arguments),
+    /// Choose the frames that are worth labelling, and pre-label them for LabelMe and CVAT
+    Label(label::Arguments),
     /// Score a model on labelled photos
     Eval(eval::Arguments),
     /// Look into a labelled data set
     #[command(subcommand)]
     Dataset(dataset::Command),
-    /// Describe or export the model in use, or import a network as one
+    /// Choose, describe or export the model in use, or import a network as one
     #[command(subcommand)]
     Model(model::Command),
     /// Time a frame, from pixels in to eggs out
@@ -113,6 +121,8 @@ fn main() -> ExitCode {
         Command::Certify(arguments) => certify::run(&arguments),
         Command::Synth(arguments) => synth::run(&arguments),
         Command::Train(arguments) => train::run(&options, &arguments),
+        Command::Finetune(arguments) => train::finetune(&options, &arguments),
+        Command::Label(arguments) => label::run(&options, &arguments),
         Command::Eval(arguments) => eval::run(&options, &arguments),
         Command::Dataset(command) => dataset::run(&command),
         Command::Model(command) => model::run(&options, &command),

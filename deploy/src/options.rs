@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,13 +12,14 @@ use clutch_picture::Size;
 
 use crate::config::Config;
 use crate::engine::EngineOptions;
+use crate::shelf::Shelf;
 
 const MAX_SIDE: usize = 8192;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Options {
-    /// A model that `clutch train` or `clutch model import` wrote [default: the bundled one]
+    /// A model that `clutch finetune`, `train` or `model import` wrote [default: the one in use]
     #[arg(long, global = true, value_name = "FILE")]
     pub model: Option<PathBuf>,
     #[command(flatten)]
@@ -28,6 +30,9 @@ pub struct Options {
     /// Log each stage's delay for every frame
     #[arg(long, short, global = true)]
     pub verbose: bool,
+    /// The model in use when it was first asked for, so that one command never mixes two.
+    #[arg(skip)]
+    in_use: OnceLock<Option<PathBuf>>,
 }
 
 impl Options {
@@ -35,20 +40,34 @@ impl Options {
         self.config.as_deref().map_or(Ok(Config::default()), Config::read)
     }
 
+    /// The model's file; `None` for the bundled one.
+    pub fn model_file(&self) -> Result<Option<PathBuf>> {
+        if self.model.is_none() && self.in_use.get().is_none() {
+            let shelf = Shelf::open()?;
+            let file = shelf.file_of(&shelf.in_use().sha256);
+            file.iter().for_each(|_| tracing::info!("model: {}", crate::output::printable(&shelf.in_use().name)));
+            self.assume_in_use(file);
+        }
+        Ok(self.model.clone().or_else(|| self.in_use.get().cloned().flatten()))
+    }
+
+    /// Takes this for the model in use, unless that has been asked for already.
+    pub fn assume_in_use(&self, file: Option<PathBuf>) {
+        self.in_use.get_or_init(|| file);
+    }
+
     pub fn model(&self) -> Result<AnyModel> {
-        Ok(self.model.as_deref().map_or_else(|| Ok(AnyModel::Own(Model::bundled())), AnyModel::read)?)
+        Ok(self.model_file()?.as_deref().map_or_else(|| Ok(AnyModel::Own(Model::bundled())), AnyModel::read)?)
     }
 
     /// The model, for what cannot be done with an imported one.
     pub fn own_model(&self) -> Result<Model> {
-        Ok(self.model.as_deref().map_or_else(|| Ok(Model::bundled()), Model::read)?)
+        Ok(self.model_file()?.as_deref().map_or_else(|| Ok(Model::bundled()), Model::read)?)
     }
 
     /// With the configuration's score for eggs.
     pub fn detector_for(&self, config: &Config) -> Result<Detector> {
-        let mut detector = self.detector()?;
-        config.egg_score.into_iter().for_each(|score| detector.set_threshold(clutch_dataset::EGG, score));
-        Ok(detector)
+        self.engine.detector_for(&self.model()?, config.egg_score)
     }
 
     pub fn detector(&self) -> Result<Detector> {

@@ -22,7 +22,9 @@ mod model;
 mod onnx;
 mod outline;
 mod plan;
+mod polygon;
 mod tensor;
+mod tuning;
 
 pub use detections::{Detections, Instance};
 pub use detector::Detector;
@@ -34,3 +36,4 @@ pub use instances::LOGIT_SCALE;
 pub use model::{Class, Metadata, Model, ModelError, Normalisation};
 pub use outline::Beyond;
 pub use tensor::Tensor;
+pub use tuning::Tuning;

@@ -93,6 +93,8 @@ pub struct Frame {
     pub jpeg: Vec<u8>,
     /// What the network found.
     pub detections: Detections,
+    /// Which one found it: 0, until [`crate::Pipeline::exchange_detector`] brings another.
+    pub detector: u64,
     /// The geometry that placed them, if it is known.
     pub camera: Option<Camera>,
     /// The eggs, best score first.
@@ -132,6 +134,7 @@ impl Default for Frame {
             name: String::with_capacity(256),
             picture: Picture::default(),
             detections: Detections::default(),
+            detector: 0,
             camera: None,
             eggs: Vec::with_capacity(Detections::MAX_INSTANCES),
             hens: Vec::with_capacity(Detections::MAX_INSTANCES),
@@ -197,6 +200,7 @@ impl Frame {
     pub fn copy_from(&mut self, other: &Self) {
         (self.sequence, self.captured, self.camera, self.delays) =
             (other.sequence, other.captured, other.camera, other.delays);
+        self.detector = other.detector;
         (self.received, self.sight, self.raw.0) = (other.received, other.sight, other.raw.0);
         self.raw.1.clone_from(&other.raw.1);
         self.name.clone_from(&other.name);

@@ -40,6 +40,8 @@ pub struct Totals {
 
 struct Shared {
     pool: ArrayQueue<Box<Frame>>,
+    /// Waits for the network's stage, with its number.
+    next_detector: ArrayQueue<(u64, Detector)>,
     clock: Arc<dyn Clock>,
     captured: AtomicU64,
     dropped: AtomicU64,
@@ -147,7 +149,14 @@ impl Pipeline {
         clock: Arc<dyn Clock>,
     ) -> Result<Self, PipelineError> {
         let [captured, dropped, failed] = Default::default();
-        let shared = Arc::new(Shared { pool: ArrayQueue::new(FRAMES), clock, captured, dropped, failed });
+        let shared = Arc::new(Shared {
+            pool: ArrayQueue::new(FRAMES),
+            next_detector: ArrayQueue::new(1),
+            clock,
+            captured,
+            dropped,
+            failed,
+        });
         (0..FRAMES).for_each(|_| shared.recycle(Box::default()));
         let ((to_network, pictures), (to_localise, detections), (to_caller, results)) =
             (channel(flow), channel(flow), channel(flow));
@@ -157,8 +166,13 @@ impl Pipeline {
             Ok(())
         })?;
         let network = spawn("network", &shared, move |shared| {
+            let mut number = 0;
             shared.relay((pictures, to_localise), |frame, clock| {
                 let began = clock.now();
+                if let Some(next) = shared.next_detector.pop() {
+                    (number, detector) = next;
+                }
+                frame.detector = number;
                 frame.detect(&mut detector)?;
                 frame.delays.network = clock.now().since(began);
                 tracing::debug!(frame.sequence, delay = ?frame.delays.network, "network");
@@ -185,6 +199,12 @@ impl Pipeline {
         }
         self.lent = self.results.next();
         self.lent.as_deref()
+    }
+
+    /// Has another detector take over between two frames, and lose none. It must have the same classes in the same
+    /// order. Its frames carry `number` as [`Frame::detector`].
+    pub fn exchange_detector(&self, number: u64, detector: Detector) {
+        self.shared.next_detector.force_push((number, detector));
     }
 
     /// The counts so far.

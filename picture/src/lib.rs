@@ -6,6 +6,7 @@
 
 mod bounds;
 mod folder;
+mod glance;
 mod levels;
 mod overlay;
 mod photo;
@@ -14,9 +15,10 @@ mod resize;
 
 pub use bounds::Bounds;
 pub use folder::find_photos;
+pub use glance::Glance;
 pub use levels::Levels;
 pub use overlay::{class_colour, contact_sheet};
-pub use photo::{MAX_PIXELS, PhotoError, encode_grey_png};
+pub use photo::{Header, MAX_PIXELS, PhotoError, encode_grey_png};
 pub use raw::{Colours, Format, Layout, LayoutError, RawFrame};
 pub use resize::{Filter, Resizer};
 

@@ -43,6 +43,31 @@ impl From<ImageError> for Cause {
     }
 }
 
+/// What a photo's file says before its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Header {
+    /// When it is upright.
+    pub size: Size,
+    /// Whether its EXIF tag turns or mirrors it.
+    pub is_turned: bool,
+}
+
+impl Header {
+    /// Reads it, without decoding the photo.
+    pub fn read(path: &Path) -> Result<Self, PhotoError> {
+        use Orientation::{NoTransforms, Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        let read = || {
+            let mut decoder = open(BufReader::new(File::open(path)?))?;
+            let ((width, height), turn) = (decoder.dimensions(), decoder.orientation().unwrap_or(NoTransforms));
+            let is_on_its_side = matches!(turn, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
+            let (width, height) = if is_on_its_side { (height, width) } else { (width, height) };
+            Ok(Self { size: Size::new(width as usize, height as usize), is_turned: turn != NoTransforms })
+        };
+        read().map_err(|cause| PhotoError { path: path.into(), cause })
+    }
+}
+
 impl Picture {
     /// Reads a photo, turned as its EXIF tag asks. Transparency is ignored.
     pub fn read(path: &Path) -> Result<Self, PhotoError> {

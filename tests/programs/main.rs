@@ -5,6 +5,7 @@ mod cameras;
 mod desktop;
 mod detect;
 mod engines;
+mod finetune;
 mod import;
 mod missions;
 mod real_photos;

@@ -116,9 +116,55 @@ fn sample_sets_give_their_known_counts() {
         ("formats/labels/mask-pairs", "/pixels/egg", json!(204_652 + 202_509)),
         ("formats/labels/voc", "/pixels/bus", json!(118_231)),
         ("formats/labels/cvat", "/pixels/cheetah", json!(15_763 + 30_049)),
+        ("formats/labels/cvat", "/instances/cheetah", json!(3)),
+        ("formats/labels/voc", "/instances/bus", json!(2)),
+        ("formats/labels/voc-video", "/pixels/track", json!(54_094 + 56_621)),
+        ("formats/labels/labelme", "/pixels/octagon", json!(7275)),
+        ("formats/labels/labelme", "/instances/rectangle", json!(2)),
+        ("formats/labels/yolo-seg", "/instances/highVegetation", json!(10)),
+        ("formats/labels/openimages", "/images", json!(4)),
+        ("formats/labels/openimages", "/pixels/Generic label #0", json!(4)),
     ] {
         let Some(folder) = shared(set) else { return };
         let counts = &ends_with(0, Desk::default().clutch("dataset check --json").arg(folder)).json()[0];
         assert_eq!(counts.pointer(pointer), Some(&expected), "{set}");
     }
+}
+
+/// Outlines are filled by pixel centres. LabelMe's own export draws their line too, which adds up to 2% here.
+#[test]
+fn sample_outlines_cover_their_known_pixels() {
+    let (Some(samples), desk) = (shared("formats/labels"), Desk::default()) else { return };
+    desk.write("groups/labels.json", std::fs::read(samples.join("labelme-groups/2011_000006.json")).unwrap());
+    desk.write("groups/2011_000006.jpg", std::fs::read(samples.join("labelme/2011_000025.jpg")).unwrap());
+    for (set, classes) in [
+        (desk.path("groups"), [("person", 4, 35_323), ("chair", 1, 44_532), ("sofa", 1, 14_001)]),
+        (samples.join("labelme"), [("bus", 2, 118_252), ("circle", 1, 8144), ("shelf", 1, 620_641)]),
+        (
+            samples.join("yolo-seg"),
+            [("river", 2, 249_798), ("cultivatedLand", 4, 47_799), ("noVegetation", 2, 132_668)],
+        ),
+    ] {
+        let counts = &ends_with(0, desk.clutch("dataset check --json").arg(set)).json()[0];
+        for (class, instances, pixels) in classes {
+            let share = counts["pixels"][class].as_f64().unwrap() / f64::from(pixels);
+            assert!(counts["instances"][class] == instances && (0.97..1.01).contains(&share), "{class}: {counts}");
+        }
+    }
+}
+
+/// The target is set on three minutes of two cores. This takes about as many steps, however long they last.
+#[test]
+fn fine_tuning_learns_a_nest_box_and_keeps_what_it_knew() {
+    let (Some(photos), desk) = (shared("photos"), Desk::default()) else { return };
+    let mut command = desk.clutch("finetune --out nest.onnx");
+    ends_with(0, command.arg(photos.join("site-train")).env("CLUTCH_ROOT", desk.path("")));
+    let figures = |split: &str, model: &str| {
+        let all = ends_with(0, desk.clutch(&format!("eval --json {model}")).arg(photos.join(split))).json().remove(0);
+        ["egg_f1", "hen_recall"].map(|key| all[key].as_f64().unwrap())
+    };
+    let (site, [before, after]) =
+        (figures("site-test", "--model nest.onnx"), ["", "--model nest.onnx"].map(|model| figures("val", model)));
+    assert!(site[0] >= 0.95 && site[1] >= 0.96, "{site:?}");
+    assert!(before.iter().zip(after).all(|(before, after)| before - after <= 0.03), "{before:?} {after:?}");
 }

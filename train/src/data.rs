@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clutch_dataset::{Composer, Dataset, Entry, Labelled, Material, Split, Survey, canonical_name};
 use clutch_picture::{Picture, Size, contact_sheet, find_photos};
 use sha2::{Digest, Sha256};
 
+use crate::Arguments;
 use crate::architecture::INPUT;
 use crate::judge::Judge;
 use crate::recipe::Recipe;
@@ -25,20 +26,15 @@ pub struct Data {
 
 impl Data {
     /// Reads every photo once, so that a bad file stops the run now and not in the night.
-    pub fn open(folder: &Path, backgrounds: Option<&Path>, recipe: &Recipe) -> Result<Self> {
-        let dataset = Dataset::open(folder)?;
-        let backgrounds = backgrounds.map_or(Ok(Dataset::default()), open_backgrounds)?;
-        let survey = Survey::of(&dataset);
+    pub fn open(Arguments { data: folder, backgrounds, classes, .. }: &Arguments, recipe: &Recipe) -> Result<Self> {
+        let dataset = Dataset::open(folder)?.renamed(classes);
+        let backgrounds = backgrounds
+            .as_deref()
+            .map_or(Ok(Dataset::default()), |folder| open_backgrounds(folder, "--backgrounds"))?;
+        let mut survey = Survey::of(&dataset);
         survey.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        let faults: Vec<String> =
-            survey.faults.iter().chain(&Survey::of(&backgrounds).faults).map(ToString::to_string).collect();
-        if !faults.is_empty() {
-            let shown = faults[..faults.len().min(FAULTS_SHOWN)].join("\n  ");
-            bail!(
-                "{} of the photos cannot be used; mend or remove them (`clutch dataset check` lists all):\n  {shown}",
-                faults.len()
-            );
-        }
+        survey.faults.extend(Survey::of(&backgrounds).faults);
+        refuse_faults(&survey.faults)?;
         ensure!(
             survey.total.instances.iter().any(|&count| count > 0),
             "{} has no labelled objects; label some",
@@ -96,9 +92,16 @@ impl Data {
     }
 }
 
-fn open_backgrounds(folder: &Path) -> Result<Dataset> {
-    let photos =
-        find_photos(folder).with_context(|| format!("cannot read {}; check --backgrounds", folder.display()))?;
-    ensure!(!photos.is_empty(), "{} holds no photos; check --backgrounds", folder.display());
+pub fn refuse_faults(faults: &[clutch_dataset::Error]) -> Result<()> {
+    let shown = faults.iter().take(FAULTS_SHOWN).map(ToString::to_string).collect::<Vec<_>>().join("\n  ");
+    let remedy = "mend or remove them (`clutch dataset check` lists all)";
+    ensure!(faults.is_empty(), "{} of the photos cannot be used; {remedy}:\n  {shown}", faults.len());
+    Ok(())
+}
+
+/// The photos in a folder that this flag named, as holding nothing.
+pub fn open_backgrounds(folder: &Path, flag: &str) -> Result<Dataset> {
+    let photos = find_photos(folder).with_context(|| format!("cannot read {}; check {flag}", folder.display()))?;
+    ensure!(!photos.is_empty(), "{} holds no photos; check {flag}", folder.display());
     Ok(Dataset { entries: photos.into_iter().map(Entry::background).collect(), ..Dataset::default() })
 }

@@ -51,16 +51,31 @@ impl RunFolder {
         self.path.join(name)
     }
 
-    /// Replaces a file so that a crash or a power cut leaves either the old one or the new.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.path_of(name);
-        let write = || {
-            let mut file = AtomicWriteFile::open(&path)?;
-            file.write_all(bytes)?;
-            file.commit()
-        };
-        write().with_context(|| {
-            format!("cannot write {}; free some space, and run the same command to resume", path.display())
-        })
+        replace(&self.path_of(name), bytes)
     }
+
+    /// Removes a folder that holds only working files.
+    pub fn discard(&self) {
+        std::fs::remove_dir_all(&self.path).ok();
+    }
+
+    /// The same, unless a run could be resumed from it.
+    pub fn discard_if_unused(&self) {
+        if !self.path_of(CHECKPOINT).exists() {
+            self.discard();
+        }
+    }
+}
+
+/// Replaces a file so that a crash or a power cut leaves either the old one or the new.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let mut file = AtomicWriteFile::open(path)?;
+        file.write_all(bytes)?;
+        file.commit()
+    };
+    write().with_context(|| {
+        format!("cannot write {}; free some space, and run the same command to resume", path.display())
+    })
 }

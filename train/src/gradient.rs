@@ -5,22 +5,19 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use clutch_network::Graph;
+use anyhow::Result;
 use tch::Tensor;
 
-use crate::loader::Chunk;
-use crate::loss::LossMix;
 use crate::net::{Layer, Weights};
 use crate::optimiser::{Optimiser, Role};
 
-/// The mean loss of a batch, and its gradient for each layer that is not fixed.
-pub fn of_batch(
-    graph: &Graph,
+/// The mean over a batch's chunks of `loss_of`, and its gradient for each layer that is not fixed.
+pub fn of_batch<Chunk: Sync>(
     optimiser: &Optimiser,
-    mix: &LossMix,
     batch: &[Chunk],
     threads: usize,
-) -> (f64, Vec<Layer>) {
+    loss_of: impl Fn(&Weights, &Chunk) -> Result<Tensor> + Sync,
+) -> Result<(f64, Vec<Layer>)> {
     let roles = &optimiser.roles;
     let own_leaves = || {
         let leaves = |(layer, role): (&Layer, &Role)| {
@@ -29,24 +26,19 @@ pub fn of_batch(
         Weights(optimiser.weights.0.iter().zip(roles).map(leaves).collect())
     };
     let results = share_out(batch, (0..threads.min(batch.len())).map(|_| own_leaves()), |weights, chunk| {
-        let device = weights.device();
-        let loss = mix.of(&weights.forward(graph, &chunk.images(device)), &chunk.truth(device)) / batch.len() as f64;
+        let loss = loss_of(weights, chunk)? / batch.len() as f64;
         let leaves: Vec<&Tensor> = weights.tensors().filter(|tensor| tensor.requires_grad()).collect();
-        (loss.double_value(&[]), Tensor::run_backward(&[&loss], &leaves, false, false))
+        Ok((loss.double_value(&[]), Tensor::run_backward(&[&loss], &leaves, false, false)))
     });
-    let sum = results.into_iter().reduce(|(loss, mut sums), (more_loss, gradients)| {
-        sums.iter_mut().zip(gradients).for_each(|(sum, gradient)| *sum += gradient);
-        (loss + more_loss, sums)
-    });
+    let sum = results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().reduce(
+        |(loss, mut sums), (more_loss, gradients)| {
+            sums.iter_mut().zip(gradients).for_each(|(sum, gradient)| *sum += gradient);
+            (loss + more_loss, sums)
+        },
+    );
     let (loss, sums) = sum.unwrap_or_default();
-    (
-        loss,
-        sums.as_chunks()
-            .0
-            .iter()
-            .map(|[weights, bias]| Layer { weights: weights.contiguous(), bias: bias.shallow_clone() })
-            .collect(),
-    )
+    let layer = |[weights, bias]: &[Tensor; 2]| Layer { weights: weights.contiguous(), bias: bias.shallow_clone() };
+    Ok((loss, sums.as_chunks().0.iter().map(layer).collect()))
 }
 
 /// The result of `work` on each item, in order. Each of `tools` gets a thread, which takes items as it is free.

@@ -5,6 +5,8 @@
 //! [`loss`], and the [`optimiser`] moves the weights. Now and then [`judge`] scores them on held-out
 //! photos, and the best so far go through [`quantise`] into the model file. [`mining`] feeds the network's
 //! mistakes back into the scenes. A [`checkpoint`] holds all of it.
+//!
+//! `clutch finetune` runs this program too, with `--finetune` first: [`tune`] puts the same parts together otherwise.
 
 mod architecture;
 mod checkpoint;
@@ -25,18 +27,20 @@ mod quantise;
 mod recipe;
 mod run;
 mod start;
+mod tune;
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clutch_dataset::Renaming;
 
 /// Train a network on labelled photos. Run the same command again to resume.
 #[derive(Debug, Parser)]
 #[command(name = "clutch-train", bin_name = "clutch train", version)]
 struct Arguments {
-    /// A COCO data set, or a folder of images with PNG masks
+    /// Labelled photos, in any format
     #[arg(value_name = "DIR")]
     data: PathBuf,
     /// The folder for the model, the checkpoint, the curves and the overlays
@@ -45,6 +49,9 @@ struct Arguments {
     /// Photos that hold none of the classes: scenes to paste into, and things to tell apart
     #[arg(long, value_name = "DIR")]
     backgrounds: Option<PathBuf>,
+    /// Take one of the labels' classes as another, as `background`, or as something to `ignore`
+    #[arg(long = "class", value_name = "FROM=TO")]
+    classes: Vec<Renaming>,
     /// A TOML file of settings: losses, augmentation, learning rate, sources to hold out
     #[arg(long, value_name = "FILE")]
     recipe: Option<PathBuf>,
@@ -72,7 +79,13 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    match run::train(&Arguments::parse()) {
+    let outcome = match std::env::args_os().nth(1) {
+        Some(first) if first == "--finetune" => {
+            tune::finetune(&tune::Arguments::parse_from(std::env::args_os().skip(1)))
+        }
+        _ => run::train(&Arguments::parse()),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

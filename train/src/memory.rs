@@ -48,3 +48,13 @@ pub fn keep_freed_blocks() {
         unsafe { libc::mallopt(option, bytes) };
     }
 }
+
+/// Returns to the kernel what was kept.
+#[allow(unsafe_code)]
+pub fn give_back_freed_blocks() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `malloc_trim` only releases memory that is free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

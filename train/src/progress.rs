@@ -43,7 +43,9 @@ impl Progress {
     fn summary(&self) -> String {
         let (rate, waiting) =
             (self.images as f64 / self.busy.as_secs_f64(), 100.0 * self.waiting.div_duration_f64(self.busy));
-        format!("loss {:.4}, {rate:.1} images/s, {waiting:.0}% waiting for data", self.mean_loss())
+        // Where the threads that compute make their own scenes, nothing waits.
+        let waiting = if self.waiting.is_zero() { String::new() } else { format!(", {waiting:.0}% waiting for data") };
+        format!("loss {:.4}, {rate:.1} images/s{waiting}", self.mean_loss())
     }
 
     /// Logs the steps since the last call, and gives their mean loss.

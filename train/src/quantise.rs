@@ -40,7 +40,7 @@ pub fn quantise(graph: &Graph, weights: &Weights, samples: &[Chunk]) -> Graph {
         histograms[place].iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
     });
 
-    let (mut graph, mut layers) = (graph.clone(), weights.0.iter());
+    let mut graph = graph.clone();
     for place in 1..graph.nodes.len() {
         let input_scale = graph.nodes[graph.nodes[place].inputs[0]].scale;
         let node = &mut graph.nodes[place];
@@ -49,6 +49,16 @@ pub fn quantise(graph: &Graph, weights: &Weights, samples: &[Chunk]) -> Graph {
             Op::Conv(_) | Op::Add => (best_limit(&histograms[place]) * peaks[place] / 127.0) as f32,
             _ => input_scale,
         };
+    }
+    with_weights(graph, weights)
+}
+
+/// `graph` with these weights, and with the scales of its results as they are.
+pub fn with_weights(mut graph: Graph, weights: &Weights) -> Graph {
+    let mut layers = weights.0.iter();
+    for place in 1..graph.nodes.len() {
+        let input_scale = graph.nodes[graph.nodes[place].inputs[0]].scale;
+        let node = &mut graph.nodes[place];
         if let Op::Conv(conv) = &mut node.op {
             let layer = layers.next().expect("each convolution has a layer");
             (conv.weights, conv.bias) = (to_vec(&layer.weights), to_vec(&layer.bias));

@@ -50,7 +50,7 @@ pub fn train(arguments: &Arguments) -> Result<()> {
     device::use_one_core();
     eprintln!("device: {description}; threads: {threads}");
 
-    let data = Data::open(&arguments.data, arguments.backgrounds.as_deref(), &recipe)?;
+    let data = Data::open(arguments, &recipe)?;
     eprintln!("data: {}; classes: {}", data.description, data.classes.join(", "));
     let mut run = Run {
         graph: architecture::graph(data.classes.len()),
@@ -154,7 +154,10 @@ impl Run {
         let (Checkpoint { state, optimiser, .. }, recipe, began) = (checkpoint, &self.recipe, Instant::now());
         let batch = loader.next_batch()?;
         let waiting = began.elapsed();
-        let (loss, gradients) = gradient::of_batch(&self.graph, optimiser, &recipe.loss, &batch, threads);
+        let (loss, gradients) = gradient::of_batch(optimiser, &batch, threads, |weights, chunk| {
+            let device = weights.device();
+            Ok(recipe.loss.of(&weights.forward(&self.graph, &chunk.images(device)), &chunk.truth(device)))
+        })?;
         ensure!(
             loss.is_finite(),
             "the loss is {loss} at step {}; start again with a lower `rate` in the recipe",

@@ -14,11 +14,12 @@ impl Composer {
         let donors: Vec<_> = self.donors.iter().filter(|(class, _)| Some(*class) != self.egg).collect();
         let typical = stage.dice.scale_between(85.0, 560.0);
         for _ in 0..stage.dice.random_range(1..=if typical < 200.0 { 3 } else { 1 + usize::from(typical < 350.0) }) {
-            let Some((class, urn)) = donors.choose(&mut stage.dice) else { break };
+            let donor = donors.choose(&mut stage.dice);
+            let Some(class) = donor.map(|(class, _)| class).or(self.chicken.as_ref()) else { break };
             let (height, middle) = (typical * stage.dice.scale_between(0.75, 1.3), stage.canvas.corner() / 2.0);
             let spread = middle + 0.1 * height;
             let position = middle + stage.dice.point(2.0 * spread) - spread;
-            if Some(*class) == self.chicken && stage.dice.chance(0.05) {
+            let Some((_, urn)) = donor.filter(|_| Some(*class) != self.chicken || !stage.dice.chance(0.05)) else {
                 let mark = Mark::Owner(stage.enlist(Some(*class), false, 0.35 * height * height, false));
                 Hen::random(&mut stage.dice).draw(
                     &mut stage.canvas,
@@ -28,7 +29,7 @@ impl Composer {
                     mark,
                 );
                 continue;
-            }
+            };
             let photo = self.draw_photo(urn, &mut stage.dice)?;
             let regions: Vec<_> = photo.regions.iter().filter(|region| region.is_instance_of(*class)).collect();
             // Large ones have more detail, and less in front of them.

@@ -8,6 +8,9 @@ use super::stage::Stage;
 use super::{Composer, Urn};
 use crate::Error;
 
+/// The least and the most by which a photo from the network's own camera is scaled.
+const AT_HOME: [f32; 2] = [0.65, 1.2];
+
 impl Composer {
     /// The factor by which the detector would scale this photo.
     fn working_scale(&self, picture: &Picture) -> f32 {
@@ -19,8 +22,11 @@ impl Composer {
         let photo = self.draw_photo(urn, &mut stage.dice)?;
         let (picture, frame, dice) = (&photo.picture, stage.canvas.corner(), &mut stage.dice);
         let only_eggs = photo.regions.iter().all(|region| region.class == self.egg);
-        let scale = self.working_scale(picture) * dice.scale_between(if only_eggs { 0.3 } else { 0.42 }, 1.2);
-        let angle = if only_eggs && dice.chance(0.5) {
+        let [least, most] = if self.is_at_home { AT_HOME } else { [if only_eggs { 0.3 } else { 0.42 }, 1.2] };
+        let scale = self.working_scale(picture) * dice.scale_between(least, most);
+        let angle = if self.is_at_home {
+            dice.between(-0.1, 0.1)
+        } else if only_eggs && dice.chance(0.5) {
             dice.angle()
         } else {
             dice.between(-0.45, 0.45) * dice.between(-0.6, 1.0).max(0.0)
@@ -45,6 +51,12 @@ impl Composer {
             let area = region.mask.area() as f32 * scale * scale;
             let owner = stage.enlist(region.class, region.ignore, area, region.class == self.egg);
             region.mask.fill(&mut owners, width, owner);
+        }
+        if self.is_at_home {
+            let eggs = photo.regions.iter().filter(|region| self.egg.is_some_and(|egg| region.is_instance_of(egg)));
+            if let Some(width) = eggs.map(|egg| egg.bounds.width.min(egg.bounds.height)).max_by(f32::total_cmp) {
+                stage.egg_width = (width * scale * stage.dice.scale_between(0.7, 1.2)).clamp(10.0, 150.0);
+            }
         }
         let sampler = placement.sampler(picture);
         stage.canvas.visit(placement.reach(corner(picture)), |point, colour, owner| {
@@ -95,7 +107,8 @@ impl Composer {
     fn lay_background(&self, stage: &mut Stage) -> Result<bool, Error> {
         let Some((picture, mistake)) = self.draw_background(&mut stage.dice)? else { return Ok(false) };
         let (frame, size) = (stage.canvas.corner(), corner(&picture));
-        let scale = self.working_scale(&picture) * stage.dice.scale_between(0.4, 1.25);
+        let scale = self.working_scale(&picture)
+            * stage.dice.scale_between(if self.is_at_home { AT_HOME[0] } else { 0.4 }, 1.25);
         let slack = (size - frame / scale).max(Vec2::ZERO) / 2.0;
         let anchor = match mistake {
             Some(oval) => (oval.centre + (stage.dice.point(frame) - frame / 2.0) * 0.6 / scale)

@@ -67,6 +67,11 @@ impl Placement {
     }
 }
 
+/// Whether a mask has the shape of an egg with nothing in front of it.
+pub(crate) fn is_whole_egg(picture: &Picture, mask: &Mask) -> bool {
+    mask.area() > 100 && Cutout::new(picture, mask).is_whole_egg()
+}
+
 /// One labelled object, without its surroundings.
 pub(super) struct Cutout {
     colours: Picture,

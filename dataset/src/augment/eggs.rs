@@ -21,11 +21,9 @@ struct Clutch {
 
 impl Composer {
     pub(super) fn add_eggs(&self, stage: &mut Stage) -> Result<(), Error> {
-        let Some((class, urn)) = self.donors.iter().find(|(class, _)| Some(*class) == self.egg) else {
-            return Ok(());
-        };
+        let Some(class) = &self.egg else { return Ok(()) };
         let mut cutouts = Vec::new();
-        for _ in 0..2 {
+        for (_, urn) in self.donors.iter().filter(|(donor, _)| donor == class).flat_map(|donor| [donor; 2]) {
             let photo = self.draw_photo(urn, &mut stage.dice)?;
             let mut regions: Vec<_> = photo.regions.iter().filter(|region| region.is_instance_of(*class)).collect();
             regions.shuffle(&mut stage.dice);

@@ -17,6 +17,7 @@ use std::collections::HashMap;
 
 use clutch_picture::Size;
 use clutch_sketch::{Dice, Throw};
+pub(crate) use cutout::is_whole_egg;
 pub use decoys::Mistake;
 use rand::SeedableRng;
 use rand::distr::Distribution;
@@ -119,6 +120,8 @@ pub struct Composer {
     donors: Vec<(usize, Urn)>,
     egg: Option<usize>,
     chicken: Option<usize>,
+    /// Whether the photos come from the very camera that the network is for, and so are best left much as they are.
+    is_at_home: bool,
 }
 
 impl Composer {
@@ -138,7 +141,18 @@ impl Composer {
             classes: classes.len(),
             odds,
             working_area,
+            is_at_home: false,
         }
+    }
+
+    /// For fine-tuning: photos keep near their own scale and angle, and get as many additions as other scenes.
+    pub fn at_home(self) -> Self {
+        Self { is_at_home: true, ..self }
+    }
+
+    /// With eggs, or hens, drawn even if no photo holds one. Each is given by its class.
+    pub fn drawing(self, egg: Option<usize>, chicken: Option<usize>) -> Self {
+        Self { egg: egg.or(self.egg), chicken: chicken.or(self.chicken), ..self }
     }
 
     /// The photos that hold nothing.
@@ -157,7 +171,7 @@ impl Composer {
         let mut stage = Stage::new(size, Dice::seed_from_u64(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ index));
         // A labelled photo is worth most as it is, so less is added to it.
         let plenty = match self.any_photo.as_ref().filter(|_| stage.dice.chance(self.odds.photo)) {
-            Some(urn) => self.lay_photo(&mut stage, urn).map(|()| 0.35)?,
+            Some(urn) => self.lay_photo(&mut stage, urn).map(|()| if self.is_at_home { 1.0 } else { 0.35 })?,
             None => self.lay_empty_backdrop(&mut stage).map(|()| 1.0)?,
         };
         if stage.dice.chance(self.odds.decoys * plenty) {
@@ -172,7 +186,9 @@ impl Composer {
                 self.add_animals(&mut stage)?;
             }
         }
-        stage.add_foreground();
+        if !self.is_at_home {
+            stage.add_foreground();
+        }
         Ok(stage.photograph(&self.odds, self.classes))
     }
 

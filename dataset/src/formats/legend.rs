@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::files::{MAX_PHOTO_BYTES, read_text};
 use super::mask_file::Code;
-use super::read_text;
 use crate::{CHICKEN, EGG, Error};
 
 const NAME_FILES: [&str; 4] = ["classes.txt", "class_names.txt", "labels.txt", "labelmap.txt"];
@@ -40,7 +40,7 @@ impl Legend {
         let Some(path) = NAME_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) else {
             return Ok(Self::default());
         };
-        Self::parse(&read_text(&path)?).map_err(|line| {
+        Self::parse(&read_text(&path, MAX_PHOTO_BYTES)?).map_err(|line| {
             Error::at(
                 &path,
                 format!(
@@ -151,7 +151,7 @@ pub(super) fn describe(codes: &BTreeSet<Code>) -> String {
     }
 }
 
-fn is_void(code: Code) -> bool {
+pub(super) fn is_void(code: Code) -> bool {
     code == Code::WHITE || code == Code::Colour(voc_colour(255))
 }
 

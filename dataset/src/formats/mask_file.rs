@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
-use clutch_picture::{MAX_PIXELS, Size};
+use clutch_picture::Size;
 use png::{BitDepth, ColorType, Transformations};
 
 use super::legend::voc_colour;
@@ -47,21 +47,28 @@ pub(super) struct MaskFile {
 }
 
 impl MaskFile {
-    /// `listed` are the colours that the set gives its classes.
-    pub(super) fn read(path: &Path, listed: &[Option<Code>]) -> Result<Self, Error> {
-        let broken =
-            |cause| Error::at(path, format!("is not a readable PNG ({cause}); save masks as PNG, never as JPEG"));
-        let mut reader = {
-            let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
-            let mut decoder = png::Decoder::new(BufReader::new(file));
-            // Expanding would turn a palette's indices, which are the classes, into colours.
-            decoder.set_transformations(Transformations::IDENTITY);
-            decoder.read_info().map_err(broken)?
-        };
+    /// `listed` are the colours that the set gives its classes. `accept` is asked about its size before it is decoded.
+    pub(super) fn read(
+        path: &Path,
+        listed: &[Option<Code>],
+        accept: impl Fn(Size) -> Result<(), String>,
+    ) -> Result<Self, Error> {
+        let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
+        Self::decode(BufReader::new(file), listed, accept).map_err(|problem| Error::at(path, problem))
+    }
+
+    pub(super) fn decode(
+        file: impl BufRead + Seek,
+        listed: &[Option<Code>],
+        accept: impl Fn(Size) -> Result<(), String>,
+    ) -> Result<Self, String> {
+        let broken = |cause| format!("is not a readable PNG ({cause}); save masks as PNG, never as JPEG");
+        let mut decoder = png::Decoder::new(file);
+        // Expanding would turn a palette's indices, which are the classes, into colours.
+        decoder.set_transformations(Transformations::IDENTITY);
+        let mut reader = decoder.read_info().map_err(broken)?;
         let size = Size::new(reader.info().width as usize, reader.info().height as usize);
-        if size.area() > MAX_PIXELS {
-            return Err(Error::at(path, format!("is {size} pixels, over the limit of 200 megapixels; scale it down")));
-        }
+        accept(size)?;
         let mut bytes = vec![0; reader.output_buffer_size().unwrap_or_default()];
         let frame = reader.next_frame(&mut bytes).map_err(broken)?;
         let channels = frame.color_type.samples();

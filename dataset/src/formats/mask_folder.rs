@@ -1,19 +1,22 @@
 //! Folders of images with PNG masks of the same names: one mask a photo, or a folder of masks a class.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clutch_picture::Size;
+use clutch_picture::{Header, Size};
 
-use super::legend::{Legend, Meaning, describe};
+use super::files::{Files, is_image_folder};
+use super::legend::{Legend, Meaning, describe, is_void};
 use super::mask_file::{Code, MaskFile};
-use crate::classes::intern;
-use crate::{Dataset, Entry, Error, Mask, Region};
+use crate::classes::{Sense, intern};
+use crate::{Dataset, Error, Mask, Region};
 
-const IMAGE_FOLDERS: [&str; 7] = ["image", "images", "img", "imgs", "photos", "frames", "jpegimages"];
 const MASK_FOLDERS: [&str; 7] =
     ["mask", "masks", "label", "labels", "annotations", "segmentationclass", "segmentationclasspng"];
+/// Pascal VOC's second set of masks, which number objects and not classes.
+const OBJECT_FOLDERS: [&str; 2] = ["segmentationobject", "segmentationobjectpng"];
 const SPLITS: [&str; 5] = ["train", "val", "valid", "validation", "test"];
 const MASK_SUFFIXES: [&str; 3] = ["_mask", "-mask", "_label"];
 
@@ -21,6 +24,7 @@ const MASK_SUFFIXES: [&str; 3] = ["_mask", "-mask", "_label"];
 #[derive(Clone, Debug)]
 pub(crate) struct Labels {
     masks: Vec<(PathBuf, Holds)>,
+    objects: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,20 +42,26 @@ fn key(folder: &Path, file: &Path) -> (bool, Vec<String>) {
     let among = |names: &[&str], step: &str| names.contains(&step.to_lowercase().as_str());
     let bare = MASK_SUFFIXES.iter().find_map(|suffix| stem.strip_suffix(suffix));
     let is_mask = bare.is_some() || steps.iter().any(|step| among(&MASK_FOLDERS, step));
-    steps.retain(|step| !among(&MASK_FOLDERS, step) && !among(&IMAGE_FOLDERS, step));
+    steps.retain(|step| !among(&MASK_FOLDERS, step) && !among(&OBJECT_FOLDERS, step) && !is_image_folder(step));
     steps.push(bare.unwrap_or(&stem).into());
     (is_mask, steps)
 }
 
-pub(super) fn open(folder: &Path, files: &[PathBuf]) -> Result<Dataset, Error> {
+pub(super) fn open(Files { folder, photos: files, .. }: &Files) -> Result<Option<Dataset>, Error> {
     let mut dataset = Dataset::default();
-    // Pascal VOC's second set of masks numbers objects, not classes.
-    let files =
-        files.iter().filter(|file| !file.iter().any(|step| step.to_string_lossy().starts_with("SegmentationObject")));
+    // LabelMe's export also draws its masks on the photos, for people to look at.
+    let is_in = |file: &Path, is_wanted: fn(&str) -> bool| {
+        file.strip_prefix(folder).unwrap_or(file).iter().any(|step| is_wanted(&step.to_string_lossy().to_lowercase()))
+    };
+    let (objects, files): (Vec<_>, Vec<_>) = files
+        .iter()
+        .filter(|file| !is_in(file, |step| step.starts_with("segmentation") && step.ends_with("visualization")))
+        .partition(|file| is_in(file, |step| OBJECT_FOLDERS.contains(&step)));
+    let objects: BTreeMap<_, _> = objects.into_iter().map(|file| (key(folder, file).1, file)).collect();
     let (masks, photos): (Vec<_>, Vec<_>) =
-        files.map(|file| (key(folder, file), file)).partition(|((is_mask, _), _)| *is_mask);
-    if masks.is_empty() {
-        return Ok(dataset);
+        files.into_iter().map(|file| (key(folder, file), file)).partition(|((is_mask, _), _)| *is_mask);
+    if masks.is_empty() || photos.is_empty() {
+        return Ok(None);
     }
 
     // Each photo's masks, with the name of the class folder that holds each, if any.
@@ -68,11 +78,13 @@ pub(super) fn open(folder: &Path, files: &[PathBuf]) -> Result<Dataset, Error> {
     }
 
     // An unreadable mask is reported when its photo is loaded.
-    let shared = paired.values().flatten().filter(|(_, class)| class.is_none());
-    let mut legend = if shared.clone().next().is_some() { Legend::read(folder)? } else { Legend::default() };
-    let codes: BTreeSet<_> = shared
-        .map(|(mask, _)| MaskFile::read(mask, &legend.colours).map(|mask| mask.used).unwrap_or_default())
-        .collect();
+    let shared = || {
+        let of_photos = photos.iter().flat_map(|((_, key), photo)| paired[key.as_slice()].iter().zip(repeat(photo)));
+        of_photos.filter(|((_, class), _)| class.is_none()).map(|((mask, _), photo)| (mask, photo))
+    };
+    let mut legend = if shared().next().is_some() { Legend::read(folder)? } else { Legend::default() };
+    let used = |mask, photo| Some(read_mask(mask, &legend.colours, Header::read(photo).ok()?.size).ok()?.used);
+    let codes: BTreeSet<_> = shared().map(|(mask, photo)| used(mask, photo).unwrap_or_default()).collect();
     if !codes.is_empty() {
         dataset.warnings.extend(legend.infer(folder, &codes));
     }
@@ -86,38 +98,56 @@ pub(super) fn open(folder: &Path, files: &[PathBuf]) -> Result<Dataset, Error> {
         };
         let masks = paired[key.as_slice()].iter().map(|(mask, class)| ((*mask).clone(), holds(class))).collect();
         let source = if key.len() > 1 { key[..key.len() - 1].join("/") } else { "images".into() };
-        dataset.entries.push(Entry { photo: (*photo).clone(), source, labels: super::Labels::Masks(Labels { masks }) });
+        let objects = objects.get(key).map(|&path| path.clone());
+        dataset.push((*photo).clone(), source, super::Labels::Masks(Labels { masks, objects }));
     }
-    Ok(dataset)
+    Ok(Some(dataset))
+}
+
+fn read_mask(path: &Path, listed: &[Option<Code>], photo: Size) -> Result<MaskFile, Error> {
+    MaskFile::read(path, listed, |size| {
+        let is_turned = size == Size::new(photo.height, photo.width);
+        let remedy = if is_turned { "if it ignores the photo's EXIF turn, remove that tag" } else { "make them alike" };
+        (size == photo)
+            .then_some(())
+            .ok_or_else(|| format!("is {size}, but its photo is {photo} when upright; {remedy}"))
+    })
+}
+
+/// The objects within a class's pixels: by their own mask where there is one, and else each connected patch.
+fn objects_in(class: &Mask, objects: Option<&MaskFile>) -> Vec<Mask> {
+    let Some(objects) = objects else { return class.parts() };
+    let by_code = class.divided(|x, y| objects.codes[y * objects.size.width + x]);
+    let is_unnumbered = |code: Code| code == Code::BACKGROUND || is_void(code);
+    by_code.into_iter().flat_map(|(code, mask)| if is_unnumbered(code) { mask.parts() } else { vec![mask] }).collect()
 }
 
 impl Labels {
-    /// Each connected patch of a class is one object: a class mask cannot tell touching objects apart.
-    pub(super) fn regions(&self, photo: &Path, size: Size) -> Result<Vec<Region>, Error> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.masks.iter().map(|(path, _)| path.as_path())
+    }
+
+    pub(super) fn regions(&self, photo: &Path, size: Size, senses: &[Sense]) -> Result<Vec<Region>, Error> {
         if self.masks.is_empty() {
             return Err(Error::at(
                 photo,
                 "has no mask of the same name; add one, all black if the photo holds nothing",
             ));
         }
+        let objects = self.objects.as_deref().map(|path| read_mask(path, &[], size)).transpose()?;
         let mut regions = Vec::new();
         for (path, holds) in &self.masks {
             let file =
-                MaskFile::read(path, if let Holds::AllClasses(shared) = holds { &shared.0.colours } else { &[] })?;
-            if file.size != size {
-                return Err(Error::at(
-                    path,
-                    format!("is {}, but its photo is {size} when upright; make them alike", file.size),
-                ));
-            }
+                read_mask(path, if let Holds::AllClasses(shared) = holds { &shared.0.colours } else { &[] }, size)?;
             let meanings = holds.meanings(&file).map_err(|problem| Error::at(path, problem))?;
             for (code, meaning) in meanings {
                 let mask = Mask::select(&file.codes, size.width, |&pixel| pixel == code);
-                match meaning {
-                    Meaning::Ignore => regions.push(Region::new(None, true, mask)),
-                    Meaning::Class(class) => {
-                        regions.extend(mask.parts().into_iter().map(|part| Region::new(Some(class), false, part)));
-                    }
+                match if let Meaning::Class(class) = meaning { senses[class] } else { Sense::Ignored } {
+                    Sense::Background => {}
+                    Sense::Ignored => regions.push(Region::new(None, true, mask)),
+                    Sense::Class(class, _) => regions.extend(
+                        objects_in(&mask, objects.as_ref()).into_iter().map(|one| Region::new(Some(class), false, one)),
+                    ),
                 }
             }
         }

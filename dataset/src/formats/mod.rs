@@ -1,78 +1,142 @@
 //! The label formats, and how a folder's format is recognised.
 
 mod coco;
+mod files;
+mod labelme;
 mod legend;
 mod mask_file;
 mod mask_folder;
+mod objects;
+mod open_images;
 mod rle;
+mod xml;
+mod yolo;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use clutch_picture::{Size, find_photos};
+use clutch_picture::{Picture, Size};
+use files::Files;
+use objects::Objects;
 
-use crate::{Dataset, Error, Region};
+use crate::classes::Sense;
+use crate::{Dataset, Entry, Error, Region};
 
-/// The largest label file that is read.
-const MAX_TEXT_BYTES: u64 = 1 << 30;
+/// What marks a label file that a model wrote: a flag in LabelMe's files, and a key of COCO's `info`.
+pub const MODEL_LABELLED: &str = "model-labelled";
+/// The label of a region that counts neither way, in LabelMe and wherever else a class has this name.
+pub const IGNORE_LABEL: &str = "__ignore__";
+
+/// A reader gives `None` for a folder that is not in its format.
+type Reader = fn(&Files) -> Result<Option<Dataset>, Error>;
+
+/// Where a folder holds several formats, the first counts: an export comes before what it was made from.
+const READERS: [Reader; 6] = [coco::open, open_images::open, mask_folder::open, xml::open, labelme::open, yolo::open];
 
 /// One photo's labels, in the compact form that their format has.
 #[derive(Clone, Debug)]
 pub(crate) enum Labels {
     Nothing,
-    Coco(coco::Labels),
+    Objects(Objects),
+    /// In a LabelMe file that holds the photo too.
+    Embedded(Objects),
     Masks(mask_folder::Labels),
+    /// Drawn already, with the set's classes.
+    Regions(Arc<[Region]>),
+    /// Their file cannot be used, for this reason. That is told when the photo is loaded, beside all other faults.
+    Faulty(PathBuf, String),
 }
 
 impl Labels {
-    pub(crate) fn regions(&self, photo: &Path, size: Size) -> Result<Vec<Region>, Error> {
+    pub(crate) fn picture(&self, photo: &Path) -> Result<Picture, Error> {
         match self {
-            Self::Nothing => Ok(Vec::new()),
-            Self::Coco(labels) => labels.regions(photo, size),
-            Self::Masks(labels) => labels.regions(photo, size),
+            Self::Faulty(file, problem) => Err(Error::at(file, problem)),
+            Self::Embedded(_) => labelme::embedded_photo(photo),
+            _ => Ok(Picture::read(photo)?),
+        }
+    }
+
+    pub(crate) fn regions(&self, photo: &Path, size: Size, senses: &[Sense]) -> Result<Vec<Region>, Error> {
+        match self {
+            Self::Nothing | Self::Faulty(..) => Ok(Vec::new()),
+            Self::Objects(objects) | Self::Embedded(objects) => objects.regions(photo, size, senses),
+            Self::Masks(labels) => labels.regions(photo, size, senses),
+            Self::Regions(regions) => Ok(regions.to_vec()),
+        }
+    }
+
+    /// For a file whose labels may be faulty.
+    fn of(objects: Result<Objects, Error>) -> Self {
+        objects.map_or_else(Self::from, Self::Objects)
+    }
+}
+
+impl From<Error> for Labels {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Labels { path, problem } => Self::Faulty(path, problem),
+            other => Self::Faulty(PathBuf::new(), other.to_string()),
         }
     }
 }
 
+impl Dataset {
+    fn push(&mut self, photo: PathBuf, source: String, labels: Labels) {
+        self.entries.push(Entry { photo, source, labels, senses: Arc::default() });
+    }
+
+    fn warn_of_unlabelled(&mut self, files: &Files) {
+        let labelled: std::collections::HashSet<&Path> = self.entries.iter().map(|entry| &*entry.photo).collect();
+        let mut others = files.photos.iter().filter(|photo| !labelled.contains(photo.as_path()));
+        if let Some((first, count)) = others.next().map(|first| (first.display(), 1 + others.count())) {
+            self.warnings.push(format!("{count} photos have no labels and are left out, such as {first}"));
+        }
+    }
+
+    fn warn_of_boxes(&mut self, folder: &Path) {
+        let boxes = |entry: &Entry| match &entry.labels {
+            Labels::Objects(objects) => objects.all.iter().filter(|object| object.is_box()).count(),
+            _ => 0,
+        };
+        if let count @ 1.. = self.entries.iter().map(boxes).sum::<usize>() {
+            let treatment = "an egg is taken as the ellipse in its box, and other boxes are ignored";
+            self.warnings.push(format!("{}: {count} objects have no outline; {treatment}", folder.display()));
+        }
+    }
+}
+
+/// The class of a label's name, or `None` for a region to ignore.
+fn class_of(classes: &mut Vec<String>, name: &str) -> Option<usize> {
+    (name.trim() != IGNORE_LABEL).then(|| crate::classes::intern(classes, name))
+}
+
 /// `path` is a data set's folder, or the one COCO file to read in it.
 pub(crate) fn open(path: &Path) -> Result<Dataset, Error> {
-    let (folder, label_files) = if path.is_file() {
+    let list = |folder: &Path| Files::list(folder).map_err(|cause| Error::unreadable(path, cause));
+    let found = if path.is_file() {
         let parent = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+            return Err(Error::at(path, "is an archive; unpack it, and give the folder"));
+        }
         // COCO's own layout keeps `annotations/` beside the images.
-        let above = parent.ends_with("annotations").then(|| parent.join(".."));
-        (above.unwrap_or_else(|| parent.into()), vec![path.into()])
+        coco::read(
+            &list(&if parent.ends_with("annotations") { parent.join("..") } else { parent.into() })?,
+            [path],
+            || false,
+        )?
     } else {
-        (path.into(), json_files(path))
+        let files = list(path)?;
+        READERS.iter().find_map(|read| read(&files).transpose()).transpose()?
     };
-    let photos = find_photos(&folder).map_err(|cause| Error::unreadable(path, cause))?;
-    let dataset = match coco::open(&folder, &label_files, &photos)? {
-        Some(dataset) => dataset,
-        None => mask_folder::open(&folder, &photos)?,
+    let Some(mut dataset) = found.filter(|dataset| !dataset.entries.is_empty()) else {
+        let formats = "COCO, YOLO, LabelMe, Pascal VOC, CVAT or Open Images labels, or images/ beside masks/";
+        return Err(Error::at(
+            path,
+            format!("holds no labelled photos; expected {formats} (`clutch label` makes a start)"),
+        ));
     };
-    if dataset.entries.is_empty() {
-        let expected =
-            "expected a COCO .json file with its images, or images/ beside masks/ with PNGs of the same names";
-        return Err(Error::at(path, format!("holds no labelled photos; {expected}")));
-    }
+    dataset.warn_of_boxes(path);
+    let senses: Arc<[Sense]> = (0..dataset.classes.len()).map(|class| Sense::of(&dataset.classes, class)).collect();
+    dataset.entries.iter_mut().for_each(|entry| entry.senses = senses.clone());
     Ok(dataset)
-}
-
-fn json_files(folder: &Path) -> Vec<PathBuf> {
-    let visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = walkdir::WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().filter_entry(visible);
-    let is_json =
-        |path: &PathBuf| path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
-    entries.flatten().map(walkdir::DirEntry::into_path).filter(is_json).collect()
-}
-
-/// A text file in UTF-8, or in the UTF-16 that Windows marks as such.
-fn read_text(path: &Path) -> Result<String, Error> {
-    let unreadable = |cause| Error::unreadable(path, cause);
-    if path.metadata().map_err(unreadable)?.len() > MAX_TEXT_BYTES {
-        return Err(Error::at(path, "is larger than 1 GiB; split it into several files"));
-    }
-    match encoding_rs::UTF_8.decode(&std::fs::read(path).map_err(unreadable)?) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(Error::at(path, "is not UTF-8 text; save it as UTF-8")),
-    }
 }

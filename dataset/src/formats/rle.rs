@@ -4,6 +4,9 @@ use clutch_picture::Size;
 
 use crate::Mask;
 
+/// A few bytes can describe stripes all over a large photo. No object has so many runs along its rows.
+const MAX_RUNS: usize = 2_000_000;
+
 /// The runs in the compressed form, or `None` if the text is not in that form.
 ///
 /// Each character, less 48, holds five bits of a signed number and a flag that more follow. From the
@@ -44,8 +47,27 @@ pub(super) fn to_mask(runs: &[u32], size: Size) -> Option<Mask> {
             (x, y) = if y + 1 == size.height { (x + 1, 0) } else { (x, y + 1) };
         }
         at += length as usize;
+        if closed.len() > MAX_RUNS {
+            return None;
+        }
     }
     Some(Mask::from_runs(closed.into_iter().chain(open.into_iter().enumerate())))
+}
+
+/// The mask of runs that go along rows of `width` instead; `None` if it does not fit into `size`.
+pub(super) fn along_rows(runs: &[u32], width: usize, size: Size) -> Option<Mask> {
+    let total: u64 = runs.iter().map(|&run| u64::from(run)).sum();
+    if width > size.width || total > (width * size.height) as u64 {
+        return None;
+    }
+    let (mut rows, mut at) = (Vec::new(), 0);
+    for &[gap, length] in runs.as_chunks().0 {
+        let (start, end) = (at + gap as usize, at + gap as usize + length as usize);
+        let part = |y: usize| (y, start.saturating_sub(y * width)..(end - y * width).min(width));
+        rows.extend((start / width..end.div_ceil(width)).map(part));
+        at = end;
+    }
+    Some(Mask::from_runs(rows))
 }
 
 #[cfg(test)]

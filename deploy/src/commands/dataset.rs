@@ -3,33 +3,60 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clutch_dataset::{Counts, Dataset, Survey};
+use clutch_dataset::{Counts, Dataset, Inspection, Renaming, Survey};
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::{folders, output};
+
+#[derive(Debug, clap::Args)]
+pub struct SetArguments {
+    /// Labelled photos: COCO, YOLO, LabelMe, Pascal VOC, CVAT, Open Images, or images beside masks
+    #[arg(value_name = "DIR")]
+    data: PathBuf,
+    /// Take one of the labels' classes as another, as `background`, or as something to `ignore`
+    #[arg(long = "class", value_name = "FROM=TO")]
+    classes: Vec<Renaming>,
+}
+
+impl SetArguments {
+    pub fn open(&self) -> Result<Dataset> {
+        Ok(Dataset::open(&self.data)?.renamed(&self.classes))
+    }
+}
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Read every photo and label, count them by class and source, and name each fault
+    /// Read every photo and label, count them by class and source, name each fault, and draw a contact sheet
     Check {
-        /// A COCO data set, or a folder of images with PNG masks
-        #[arg(value_name = "DIR")]
-        data: PathBuf,
+        #[command(flatten)]
+        set: SetArguments,
         /// Print the counts as one JSON object
         #[arg(long)]
         json: bool,
+        /// Where the contact sheet goes [default: ~/.cache/clutch/contact-sheet.png]
+        #[arg(long, value_name = "FILE")]
+        sheet: Option<PathBuf>,
     },
 }
 
-pub fn run(Command::Check { data, json }: &Command) -> Result<()> {
-    let dataset = Dataset::open(data)?;
-    let survey = Survey::of(&dataset);
+pub fn run(Command::Check { set, json, sheet: asked }: &Command) -> Result<()> {
+    let dataset = set.open()?;
+    let Inspection { mut survey, leaks, sheet, .. } = Inspection::of(&dataset);
+    survey.faults.extend(leaks);
     survey.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     survey.faults.iter().for_each(|fault| tracing::error!("{fault}"));
     if *json {
         output::line(to_json(&survey, &dataset.classes))?
     } else {
         print_table(&survey, &dataset.classes)?
+    }
+    // Not in the current folder, where it might pass for one of the set's photos.
+    if let Some(path) = asked.clone().or_else(|| Some(folders::cache()?.join("contact-sheet.png"))) {
+        match output::file(&path, &sheet.to_png()) {
+            Ok(()) => tracing::info!("the contact sheet is {}", path.display()),
+            Err(error) if asked.is_none() => tracing::warn!("{error:#}"),
+            failure => failure?,
+        }
     }
     ensure!(survey.faults.is_empty(), "{} of the {} photos cannot be used", survey.faults.len(), dataset.entries.len());
     Ok(())

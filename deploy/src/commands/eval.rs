@@ -1,27 +1,25 @@
 //! `clutch eval`: a model's score on labelled photos.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
-use clutch_dataset::{CHICKEN, Dataset, EGG, Figures, Scorecard, canonical_name};
+use clutch_dataset::{CHICKEN, EGG, Figures, Scorecard, canonical_name};
 use clutch_network::Detections;
 use serde_json::{Map, Value, json};
 
+use super::dataset::SetArguments;
 use crate::options::Options;
 use crate::output::{self, rounded};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// A COCO data set, or a folder of images with PNG masks
-    #[arg(value_name = "DIR")]
-    data: PathBuf,
+    #[command(flatten)]
+    set: SetArguments,
     /// Print the figures as one JSON object
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let (dataset, mut detector) = (Dataset::open(&arguments.data)?, options.detector()?);
+    let (dataset, mut detector) = (arguments.set.open()?, options.detector()?);
     dataset.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     for name in dataset.classes.iter().filter(|name| detector.class_named(canonical_name(name)).is_none()) {
         tracing::warn!("the model has no class {name:?}, so it finds none");

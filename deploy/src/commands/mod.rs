@@ -9,6 +9,7 @@ pub mod detect;
 pub mod echo;
 pub mod eval;
 pub mod gait;
+pub mod label;
 pub mod model;
 pub mod perceive;
 pub mod record;

@@ -17,6 +17,7 @@ use crate::options::Options;
 use crate::printer::Printer;
 use crate::report::{Replayed, Report};
 use crate::spotter::Spotter;
+use crate::successor::Successor;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -76,21 +77,23 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
     if config.rig.is_none() {
         tracing::warn!("nothing gets a position, so the robot will not move; describe the camera with --config");
     }
-    let (classes, setup) =
+    let (classes, mut setup) =
         (detector.classes().to_vec(), journal::setup(options, config, &detector, config.rig.as_ref())?);
     let tracker =
         Tracker::new(Localiser::on_rig(&detector, config.rig.clone()), Some(Odometer::new(bus, clock.clone())?));
     let camera = LiveCamera::open(arguments.capture.over(config.capture.clone()), clock.clone())?;
     let (announcer, printer) = (Announcer::new(bus)?, Printer::start(|line: String| crate::output::line(line)));
-    let journal = Journal::open(bus, &setup, &arguments.recording, Pace::Live)?;
+    let mut journal = Journal::open(bus, &setup, &arguments.recording, Pace::Live)?;
 
     let spotter = Spotter::start(bus, config.pen.as_ref())?;
+    let mut successor = Successor::watch(options, config, &setup.model_sha256, &classes)?;
 
     let camera = journal.storing(Box::new(camera));
     let mut pipeline = Pipeline::tracking(camera, detector, tracker, Flow::NewestWins, clock.clone())?;
     let mut relay = || {
         let mut last = Sight::Clear;
         for count in 0..arguments.frames.unwrap_or(u64::MAX) {
+            successor.offer_to(&pipeline);
             let Some(frame) = pipeline.next_frame().filter(|_| !over.load(Relaxed) && printer.is_listening()) else {
                 break;
             };
@@ -101,6 +104,10 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
                 (before, now) if before == now => {}
                 (_, Sight::Clear) => tracing::info!("seeing again"),
                 (_, blind) => tracing::warn!("blind: the picture is {blind}"),
+            }
+            if let Some(digest) = successor.first_at(frame) {
+                setup.model_sha256 = digest;
+                journal.change_setup(&setup);
             }
             journal.note(frame, clock.now())?;
             spotter.iter().for_each(|spotter| spotter.offer(frame, count));

@@ -1,4 +1,4 @@
-//! `clutch train`: hands over to `clutch-train`, the only program that needs libtorch.
+//! `clutch train` and `clutch finetune`: they hand over to `clutch-train`, the only program that needs libtorch.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -8,23 +8,40 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::engine::EngineChoice;
 use crate::options::Options;
+use crate::shelf::Shelf;
 
 const TRAINER: &str = "clutch-train";
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// See `clutch train --help`
+    /// `--help` lists them
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
-/// The trainer replaces this process, so that signals and the exit status are its own.
-pub fn run(options: &Options, Arguments { arguments }: &Arguments) -> Result<()> {
-    let beside_us = std::env::current_exe().ok().map(|ours| ours.with_file_name(TRAINER)).filter(|path| path.exists());
-    let mut trainer = Command::new(beside_us.unwrap_or(TRAINER.into()));
-    // These were taken as ours if they came before the trainer's own arguments.
+pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     ensure!(options.config.is_none(), "training does not read the robot's configuration; its settings go in --recipe");
-    trainer.args(options.model.iter().flat_map(|model| ["--start".as_ref(), model.as_os_str()]));
+    hand_over(trainer(), options, arguments)
+}
+
+pub fn finetune(options: &Options, arguments: &Arguments) -> Result<()> {
+    let (mut trainer, shelf) = (trainer(), Shelf::open()?);
+    trainer.arg("--finetune").args(options.config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]));
+    // It calls this program back to read recordings, and to put its model to use.
+    trainer.envs(std::env::current_exe().map(|ours| ("CLUTCH_PROGRAM", ours)));
+    trainer.envs(shelf.file_of(&shelf.in_use().sha256).map(|file| ("CLUTCH_MODEL_IN_USE", file)));
+    hand_over(trainer, options, arguments)
+}
+
+fn trainer() -> Command {
+    let beside_us = std::env::current_exe().ok().map(|ours| ours.with_file_name(TRAINER)).filter(|path| path.exists());
+    Command::new(beside_us.unwrap_or(TRAINER.into()))
+}
+
+/// The trainer replaces this process, so that signals and the exit status are its own.
+fn hand_over(mut trainer: Command, options: &Options, Arguments { arguments }: &Arguments) -> Result<()> {
+    // These were taken as ours if they came before the trainer's own arguments.
+    trainer.args(options.model.iter().flat_map(|model| ["--model".as_ref(), model.as_os_str()]));
     trainer.args(options.engine.threads.map(|threads| format!("--threads={threads}")));
     trainer.args((options.engine.choice != EngineChoice::Auto).then(|| format!("--device={}", options.engine.choice)));
     let cause = trainer.args(arguments).exec();

@@ -27,9 +27,7 @@ impl Stop {
     }
 
     pub fn orders(&self, bus: &Bus, first: Mode) -> Result<Orders> {
-        let states = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let usual =
-            || Some(states.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("clutch/stopped"));
+        let usual = || Some(crate::folders::state()?.join("stopped"));
         let file = self
             .file
             .clone()

@@ -1,5 +1,6 @@
 //! `clutch model`: the model in use.
 
+mod choose;
 mod import;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,23 @@ use crate::output::{self, printable, rounded};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Print the models that have been in use, the newest first
+    List {
+        /// Print one JSON object for each
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a model the one in use, also for a robot that is running
+    Use {
+        /// A model's file, or `bundled`
+        #[arg(value_name = "FILE")]
+        file: PathBuf,
+        /// Even if `clutch finetune` found it worse than the one before, or it knows no eggs or no hens
+        #[arg(long)]
+        force: bool,
+    },
+    /// Go back to the model that was in use before this one
+    Rollback,
     /// Print its classes, its size and how it was made
     Inspect {
         /// Print them as one JSON object
@@ -32,6 +50,9 @@ pub enum Command {
 
 pub fn run(options: &Options, command: &Command) -> Result<()> {
     match command {
+        Command::List { json } => choose::list(*json),
+        Command::Use { file, force } => choose::put_to_use(file, *force),
+        Command::Rollback => choose::roll_back(),
         Command::Import(arguments) => import::run(arguments),
         Command::Export { file } => match options.model()? {
             AnyModel::Own(model) => output::file(file, &model.to_onnx()),

@@ -16,8 +16,9 @@ use play::{Programme, Stage, Watcher};
 use survey::Survey;
 use verify::Verification;
 
-use crate::config::{REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
+use crate::config::{Config, REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
 use crate::options::{Options, parse_seconds, parse_within};
+use crate::shelf::Shelf;
 
 /// Slow enough to see each photo, and fast enough for the controller not to go blind between them.
 const PHOTOS_A_SECOND_IN_A_WINDOW: f64 = 8.0;
@@ -68,10 +69,16 @@ fn reference_rig(egg_width: f64) -> Rig {
     Rig::new(Lens::FieldOfView(REFERENCE_FIELD_OF_VIEW), REFERENCE_MOUNT, egg_width)
 }
 
-pub fn run(options: &Options, Arguments { input, verify, survey, flags, recording }: &Arguments) -> Result<()> {
-    let mut config = options.config()?;
+/// The configured rig, or else an assumed one.
+pub fn rig_of(config: &Config) -> Rig {
     let mut rig = config.rig.clone().unwrap_or_else(|| reference_rig(config.egg_width));
     rig.assumed = config.rig.is_none();
+    rig
+}
+
+pub fn run(options: &Options, Arguments { input, verify, survey, flags, recording }: &Arguments) -> Result<()> {
+    let mut config = options.config()?;
+    let mut rig = rig_of(&config);
     let (mut setup, mut watchers) = (None, Vec::<Box<dyn Watcher>>::new());
     let stage = if Playback::is_at(input) {
         let seconds = |time: Option<std::time::Duration>, default| time.map_or(default, |time| time.as_secs_f64());
@@ -95,6 +102,9 @@ pub fn run(options: &Options, Arguments { input, verify, survey, flags, recordin
         }
     };
     if *verify {
+        if let Some(setup) = setup.as_ref().filter(|_| options.model.is_none()) {
+            options.assume_in_use(Shelf::open()?.file_of(&setup.model_sha256).filter(|file| file.exists()));
+        }
         watchers.push(Box::new(Verification::new(options, input, setup.as_ref(), flags.json)?));
     }
     if let Some(folder) = survey {

@@ -99,7 +99,7 @@ impl Watcher for Verification {
         let setup = Setup::from_json(&recorded.setup.data).map_err(anyhow::Error::msg)?;
         ensure!(
             (setup.model_sha256, setup.egg_score) == self.network,
-            "{} was recorded with another model or egg score than the frames before it; verify its file alone",
+            "{} was recorded with another model or egg score than the frames before it; verify each part alone, with --from and --to",
             frame.name
         );
         let (differences, eggs, hens) =
