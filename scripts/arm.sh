@@ -1,14 +1,20 @@
 # shellcheck shell=bash
-# The tests of the vector code, and a recording, from programs built for aarch64 and run under qemu.
+# Building for aarch64; and the tests of the vector code and of a recording, under qemu.
 
-: "${tools:?is the folder for downloads}" "${programs:?is the folder of the built programs}"
+: "${tools:?is the folder for downloads}" "${programs:?is the folder of the built programs}" "${torch_wheels:?}" "${oldest:?}"
 arm=aarch64-unknown-linux-gnu
+arm_programs=${programs%/*}/arm/$arm/release
 
-# rustup's standard library for Arm where it can be had, and else Debian's, with the compiler that goes with it.
+# clang with Debian 11's libraries. For Rust, rustup's standard library where it can be had, and else Debian's, with the
+# compiler that goes with it.
 need_arm_compiler() {
   need_compiler
-  command -v aarch64-linux-gnu-gcc >/dev/null || install_system gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+  { command -v clang && command -v ld.lld && command -v llvm-ar; } >/dev/null || install_system clang lld llvm
+  debian_root sysroot "$oldest" arm64 extract libc6-dev libstdc++-10-dev libgomp1
+  local flags="--target=aarch64-linux-gnu --sysroot=$tools/sysroot"
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=clang CC_${arm//-/_}=clang CXX_${arm//-/_}=clang++ AR_${arm//-/_}=llvm-ar
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="${flags//--/-Clink-arg=--} -Clink-arg=-fuse-ld=lld"
+  export "CFLAGS_${arm//-/_}=$flags" "CXXFLAGS_${arm//-/_}=$flags" "BINDGEN_EXTRA_CLANG_ARGS_${arm//-/_}=$flags"
   local rust=$tools/rust-arm
   if [[ ! -d $rust ]]; then
     rustup target add $arm 2>/dev/null && return
@@ -34,29 +40,29 @@ test_arm() (
   local core
   for core in cortex-a57=NEON 'cortex-a76=NEON sdot'; do
     CLUTCH_BEST_INSTRUCTIONS=${core#*=} \
-      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu ${core%=*}" \
+      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L $tools/sysroot -cpu ${core%=*}" \
       cargo test --release --locked --target $arm --target-dir "${programs%/*}/arm" --tests \
       --package clutch-network --package clutch-picture -- --skip cuda
   done
 )
 
-# Of its dependencies, only those that touch pixels are optimised: that halves the build.
+# Both programs, as the packages hold them.
 build_for_arm() (
-  command -v qemu-aarch64 >/dev/null || install_system qemu-user
   need_arm_compiler
-  BINDGEN_EXTRA_CLANG_ARGS=-I/usr/aarch64-linux-gnu/include cargo build --release --locked --target $arm \
-    --target-dir "${programs%/*}/arm-clutch" --package clutch --config 'profile.release.package."*".opt-level=0'
+  PIP_PLATFORM='manylinux_2_28_aarch64 manylinux_2_25_aarch64 manylinux2014_aarch64' unpack libtorch-arm "${torch_wheels[@]}"
+  LIBTORCH=$tools/libtorch-arm/torch cargo_for_all build --bins --target $arm --target-dir "${programs%/*}/arm"
 )
 
 # What an Arm board records, this machine must reproduce to the last bit.
 test_arm_recording() (
+  command -v qemu-aarch64 >/dev/null || install_system qemu-user
   build_for_arm
   build_clutch
   local folder
   folder=$(mktemp -d)
   "$programs/clutch" demo --walk --no-view --record "$folder/walk.mcap"
   # Another lens, so that Arm decodes, detects, places and tracks all anew. It stores the same JPEG files.
-  qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a76 "${programs%/*}/arm-clutch/$arm/release/clutch" \
+  qemu-aarch64 -L "$tools/sysroot" -cpu cortex-a76 "$arm_programs/clutch" \
     replay "$folder/walk.mcap" --to 0.6 --config tests/fixtures/config-v1.toml --no-view --record "$folder/arm.mcap" \
     --listen tcp/127.0.0.1:0
   "$programs/clutch" replay "$folder/arm.mcap" --verify

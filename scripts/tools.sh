@@ -60,13 +60,15 @@ unpack() {
 
 need_viewer() { unpack viewer rerun-sdk==0.36.3; }
 
+# Even its CPU half loads these two CUDA libraries, but it needs no driver.
+torch_wheels=(torch==2.11.0 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cupti==13.0.85)
+
 # Set LIBTORCH to use a libtorch 2.11 of your own, such as one with CUDA.
 need_libtorch() {
   need_compiler
   command -v c++ >/dev/null || install_system build-essential
   [[ -z ${LIBTORCH:-} ]] || return 0
-  # Even its CPU half loads these two CUDA libraries, but it needs no driver.
-  unpack libtorch torch==2.11.0 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cupti==13.0.85
+  unpack libtorch "${torch_wheels[@]}"
   export LIBTORCH=$tools/libtorch/torch
 }
 

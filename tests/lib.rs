@@ -79,6 +79,9 @@ impl Desk {
             .current_dir(self.path(""))
             .env("XDG_STATE_HOME", self.path("state"))
             .env("XDG_CACHE_HOME", self.path("cache"))
+            .env("XDG_DATA_HOME", self.path("data"))
+            // Neither this machine's heat nor a robot that is set up on it may bear on a test.
+            .env("CLUTCH_ROOT", self.path("root"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
         command

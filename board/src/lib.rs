@@ -1,14 +1,18 @@
-//! What Linux says of the machine: its `memory`, its `heat`, and whether a robot runs on it.
+//! What Linux says of the machine: which `jetson` it is, its `memory`, its `heat`, its open `ports`, and
+//! whether a robot runs on it.
 //!
-//! All of it is read from `/proc` and `/sys` under one root, so a folder that mirrors another board can stand in.
+//! All of it is read from files under one root, so a folder that mirrors another board can stand in.
 //! What cannot be read is `None`.
 
 mod heat;
+mod jetson;
 mod memory;
+mod ports;
 
 use std::path::{Path, PathBuf};
 
 pub use heat::Heat;
+pub use jetson::{Jetson, PowerMode};
 
 /// The machine, or a mirror of one.
 #[derive(Clone, Debug)]
@@ -20,6 +24,11 @@ impl Board {
     /// This one; or the mirror that `CLUTCH_ROOT` names.
     pub fn here() -> Self {
         Self { root: std::env::var_os("CLUTCH_ROOT").map_or("/".into(), PathBuf::from) }
+    }
+
+    /// Where one of the machine's absolute paths is.
+    pub fn path(&self, absolute: impl AsRef<Path>) -> PathBuf {
+        self.root.join(absolute.as_ref().strip_prefix("/").unwrap_or(absolute.as_ref()))
     }
 
     /// Whether any user runs `clutch run`, `perceive` or `control`.

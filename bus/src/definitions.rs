@@ -11,6 +11,7 @@ const OURS: &[(&str, &str)] = &ours![
     "EggTrack",
     "Gap",
     "Grasp",
+    "Health",
     "HenTrack",
     "KnownEgg",
     "Marker",

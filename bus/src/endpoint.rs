@@ -9,6 +9,13 @@ use crate::BusError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Endpoint(pub(crate) SocketAddr);
 
+impl Endpoint {
+    /// Its TCP port.
+    pub fn port(self) -> u16 {
+        self.0.port()
+    }
+}
+
 impl Default for Endpoint {
     /// Where the controller listens unless told otherwise.
     fn default() -> Self {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::messages::{
-    Command, Grasp, Markers, Number, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist, Visibility,
+    Command, Grasp, Health, Markers, Number, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist, Visibility,
 };
 
 /// The eggs of each frame.
@@ -30,6 +30,8 @@ pub const GRASP: Topic<Grasp> = Topic::new("clutch/grasp", "clutch_msgs/msg/Gras
 pub const GRASPED: Topic<Number> = Topic::new("clutch/grasped", "std_msgs/msg/UInt32");
 /// What the mission is doing.
 pub const STATUS: Topic<Status> = Topic::new("clutch/status", "clutch_msgs/msg/Status");
+/// How each half of the robot fares.
+pub const HEALTH: Topic<Health> = Topic::new("clutch/health", "clutch_msgs/msg/Health");
 /// Orders for the controller. They are queries, which a [`crate::messages::Receipt`] answers.
 pub const COMMAND: Topic<Command> = Topic::new("clutch/command", "clutch_msgs/msg/Command");
 

@@ -10,6 +10,7 @@ use clutch_geometry::Stance;
 
 use crate::mission::{Mission, Recall};
 use crate::outlook::{Latest, PATIENCE};
+use crate::safety::Pace;
 use crate::{Base, Bearing, Charge, Controller, Errand, Fault, Mode, Orders, Pen, Wish};
 
 /// The status is sent at least once in so many ticks.
@@ -38,6 +39,7 @@ pub struct Collector {
     errand: Errand,
     base: Box<dyn Base>,
     orders: Orders,
+    pace: Pace,
     clock: Arc<dyn Clock>,
     inbox: Arc<Mutex<Inbox>>,
     outbox: Outbox,
@@ -84,6 +86,7 @@ impl Collector {
             errand,
             base,
             orders,
+            pace: Pace::follow(bus)?,
             clock,
             inbox,
             outbox,
@@ -180,7 +183,8 @@ impl Collector {
             (Mode::Paused, _) => Ok(Wish { up: !bearing.is_down, ..hold }),
             (_, Some(stance)) if !is_hindered && bearing.is_up => {
                 let mission = self.mission.get_or_insert_with(|| Mission::new(self.pen.clone(), self.errand, stance));
-                let (twist, grasp) = mission.step(seconds, stance, bearing.grasped)?;
+                let (mut twist, grasp) = mission.step(seconds, stance, bearing.grasped)?;
+                self.pace.limit(&mut twist, [self.errand.speed, self.errand.turn_rate]);
                 Ok(Wish { up: true, hold: false, twist, grasp })
             }
             _ => Ok(Wish { hold: is_hindered, ..hold }),

@@ -7,6 +7,7 @@ use clutch_bus::messages::{Place, Sighting, Sightings, Tracks, Twist};
 use clutch_bus::{Bus, BusError, CMD_VEL, Clock, EGGS, HENS, Publisher, Subscriber, TRACKS};
 
 use crate::outlook::{Latest, News};
+use crate::safety::Pace;
 use crate::{Decision, Intent, Mode, Steering};
 
 /// Without odometry, a track that has not been seen for longer is not where it says; in seconds.
@@ -38,6 +39,7 @@ pub struct Tick {
 /// Subscribes to eggs and hens, and publishes a velocity. Dropping it publishes a last zero.
 pub struct Controller {
     steering: Steering,
+    pace: Pace,
     clock: Arc<dyn Clock>,
     outlook: Arc<Mutex<Outlook>>,
     velocity: Publisher<Twist>,
@@ -66,7 +68,7 @@ impl Controller {
             bus.subscribe(&HENS, filing(shared(), |outlook| &mut outlook.hens))?,
             bus.subscribe(&EGGS, filing(shared(), |outlook| &mut outlook.eggs))?,
         ];
-        Ok(Self { steering, clock, outlook, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
+        Ok(Self { steering, pace: Pace::follow(bus)?, clock, outlook, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
     }
 
     /// Decides and publishes. It takes fresh news of both eggs and hens to move: no word of hens is not "no hens".
@@ -101,6 +103,7 @@ impl Controller {
         if *mode != Mode::Working {
             tick.decision = Decision::stop(Intent::Held);
         }
+        self.pace.limit(&mut tick.decision.twist, [self.steering.max_speed, self.steering.max_turn_rate]);
         self.velocity.send(&tick.decision.twist)?;
         Ok(tick)
     }

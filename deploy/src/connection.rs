@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use clutch_bus::{Bus, BusError, Certificates, Endpoint, Gate, TlsEndpoint};
 
+use crate::config::Config;
 use crate::options::Options;
 
 /// After this long without an answer, the likely causes are named.
@@ -47,12 +48,12 @@ pub struct Link {
 
 impl Connection {
     pub fn open(&self, options: &Options) -> Result<Link> {
-        let address =
-            self.connect.clone().map_or_else(|| options.config().map(|config| Address::Local(config.endpoint)), Ok)?;
+        let configured = || Config::endpoint_in(options.config.as_deref()).map(Address::Local);
+        let address = self.connect.clone().map_or_else(configured, Ok)?;
         let (bus, advice) = match (address, &self.certificates) {
             (Address::Local(endpoint), None) => (
                 Bus::open(None, Some(endpoint))?,
-                format!("nothing answers at {endpoint}; start `clutch run` or `clutch control`"),
+                format!("nothing answers at {endpoint}; start `clutch run`, `clutch control` or its service"),
             ),
             (Address::Remote(endpoint), Some(folder)) => {
                 let advice = format!(

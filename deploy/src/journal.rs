@@ -17,14 +17,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::config::Config;
+use crate::config::{Config, Record};
 use crate::options::Options;
+
+const USUAL_RING_MB: u32 = 1000;
 
 #[derive(Debug, clap::Args)]
 pub struct RingSize {
-    /// The most that a recording takes, in megabytes; in a folder, the oldest part then gives way
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(10..))]
-    ring_mb: u32,
+    /// The most that a recording takes, in megabytes; in a folder, the oldest part then gives way [default: 1000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(10..))]
+    ring_mb: Option<u32>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -36,6 +38,16 @@ pub struct RecordFlags {
     size: RingSize,
 }
 
+impl RecordFlags {
+    /// With the configuration's values where no flag was given.
+    pub fn or(&self, configured: Option<&Record>) -> Self {
+        Self {
+            record: self.record.clone().or(configured.map(|record| record.folder.clone())),
+            size: RingSize { ring_mb: self.size.ring_mb.or(configured.and_then(|record| record.ring_mb)) },
+        }
+    }
+}
+
 /// A recorder, with the messages besides frames that it follows.
 pub struct Recording {
     recorder: Recorder,
@@ -45,7 +57,7 @@ pub struct Recording {
 
 impl Recording {
     pub fn start(path: &Path, size: &RingSize, pace: Pace, bus: &Bus) -> Result<Self> {
-        let recorder = Recorder::start(path, u64::from(size.ring_mb) * 1_000_000, pace)?;
+        let recorder = Recorder::start(path, u64::from(size.ring_mb.unwrap_or(USUAL_RING_MB)) * 1_000_000, pace)?;
         let mut recording = Self { recorder, path: path.into(), subscribers: Vec::new() };
         // A file's frames go by a clock of their own, on which the bus's messages have no place.
         if pace == Pace::Live {

@@ -1,4 +1,4 @@
-//! Log lines on standard error, in the style of a compiler's.
+//! Log lines on standard error, in the style of a compiler's; in systemd's journal, also with their priority.
 
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::EnvFilter;
@@ -14,11 +14,19 @@ pub fn start(verbose: bool) {
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .with_ansi(false)
-        .event_format(Plain)
+        .event_format(Plain { is_journal: is_journal() })
         .init();
 }
 
-struct Plain;
+/// systemd names the stream that it reads. The variable alone proves nothing, since a terminal may inherit it.
+fn is_journal() -> bool {
+    let ours = rustix::fs::fstat(std::io::stderr()).map(|stream| format!("{}:{}", stream.st_dev, stream.st_ino));
+    ours.is_ok_and(|ours| std::env::var("JOURNAL_STREAM") == Ok(ours))
+}
+
+struct Plain {
+    is_journal: bool,
+}
 
 impl<S, N> FormatEvent<S, N> for Plain
 where
@@ -31,11 +39,12 @@ where
         mut writer: Writer<'_>,
         event: &Event<'_>,
     ) -> std::fmt::Result {
-        writer.write_str(match *event.metadata().level() {
-            Level::ERROR => "error: ",
-            Level::WARN => "warning: ",
-            _ => "",
-        })?;
+        let (priority, word) = match *event.metadata().level() {
+            Level::ERROR => ("<3>", "error: "),
+            Level::WARN => ("<4>", "warning: "),
+            _ => ("", ""),
+        };
+        write!(writer, "{}{word}", if self.is_journal { priority } else { "" })?;
         context.format_fields(writer.by_ref(), event)?;
         writeln!(writer)
     }

@@ -8,7 +8,9 @@ mod config;
 mod connection;
 mod engine;
 mod folders;
+mod health;
 mod journal;
+mod libtorch;
 mod log;
 mod options;
 mod output;
@@ -23,9 +25,9 @@ mod viewing;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, echo, eval, gait, label, model, perceive, record, replay,
+    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, model, perceive, record, replay,
     send, sim, synth, train, view,
 };
 use options::Options;
@@ -48,12 +50,20 @@ enum Command {
     Detect(detect::Arguments),
     /// Take a recording, a video or photos through the robot's pipeline, and publish the results on zenoh
     Replay(replay::Arguments),
+    /// Write a first configuration, from what is plugged in
+    Init(init::Arguments),
+    /// Check the machine and the robot's parts, with a remedy for each fault
+    Doctor(doctor::Arguments),
     /// The robot: a live camera, perception and the controller
     Run(perceive::Arguments),
     /// Find eggs and hens with a live camera, and publish them on zenoh
     Perceive(perceive::Arguments),
     /// Collect the eggs that perception publishes; where no pen is described, steer for the nearest
     Control(control::Arguments),
+    /// Switch the servos off whenever no controller has them
+    Guard(guard::Arguments),
+    /// Show a running robot's health
+    Status(commands::status::Arguments),
     /// Tell a running robot to start, pause, go home or stop
     Send(send::Arguments),
     /// Watch a running robot in rerun
@@ -79,6 +89,9 @@ enum Command {
     /// Adapt the model in use to your own coop
     #[command(disable_help_flag = true)]
     Finetune(train::Arguments),
+    /// Set up the library that training needs
+    #[command(subcommand)]
+    Libtorch(commands::libtorch::Command),
     /// Choose the frames that are worth labelling, and pre-label them for LabelMe and CVAT
     Label(label::Arguments),
     /// Score a model on labelled photos
@@ -91,6 +104,18 @@ enum Command {
     Model(model::Command),
     /// Time a frame, from pixels in to eggs out
     Bench(bench::Arguments),
+    /// Write the man pages and the shell completions
+    #[command(hide = true)]
+    Manual(manual::Arguments),
+}
+
+impl Command {
+    /// Whether it concerns the robot that this machine is, and so reads the services' configuration.
+    fn is_for_the_robot(&self) -> bool {
+        use Command::*;
+        matches!(self, Doctor(_) | Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_))
+            || matches!(self, Status(_) | Send(_) | View(_) | Echo(_) | Record(_))
+    }
 }
 
 /// ONNX Runtime reports to its makers over the internet, unless this is set when it is loaded.
@@ -102,7 +127,10 @@ fn forbid_telemetry() {
 
 fn main() -> ExitCode {
     forbid_telemetry();
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, mut options } = Cli::parse();
+    if options.config.is_none() && command.is_for_the_robot() {
+        options.config = Some(folders::system_configuration()).filter(|file| file.exists());
+    }
     log::start(options.verbose);
     let outcome = match command {
         Command::Demo(arguments) => sim::demo(&options, &arguments),
@@ -111,6 +139,12 @@ fn main() -> ExitCode {
         Command::Send(arguments) => send::run(&options, &arguments),
         Command::Detect(arguments) => detect::run(&options, &arguments),
         Command::Replay(arguments) => replay::run(&options, &arguments),
+        Command::Init(arguments) => init::run(&options, &arguments),
+        Command::Doctor(arguments) => doctor::run(options, &arguments),
+        Command::Guard(arguments) => guard::run(&options, &arguments),
+        Command::Status(arguments) => commands::status::run(&options, &arguments),
+        Command::Libtorch(command) => commands::libtorch::run(&command),
+        Command::Manual(arguments) => manual::run(Cli::command(), &arguments),
         Command::Run(arguments) => perceive::run(&options, &arguments),
         Command::Perceive(arguments) => perceive::perceive(&options, &arguments),
         Command::Calibrate(command) => calibrate::run(&options, &command),

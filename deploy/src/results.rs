@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 const COMMENT: &[u8] = b"made by clutch detect";
 /// The comment as a PNG chunk and as a JPEG segment, each with the length of the header that it follows.
@@ -39,15 +39,13 @@ impl ResultFiles {
             tracing::warn!("two photos would give {}, so the later gives {}", first.display(), path.display());
         }
         let name = path.display();
-        // An empty file is what a crash while writing leaves, and is nobody's photo.
+        // An empty file is nobody's photo.
         let is_free = path.metadata().map_or(true, |file| file.len() == 0);
         ensure!(
             is_free || is_result(&path),
             "{name} is not an earlier result, and would be overwritten; choose another folder"
         );
         file.splice(header..header, comment.iter().copied());
-        let written =
-            std::fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).and_then(|()| std::fs::write(&path, file));
-        written.with_context(|| format!("cannot write {name}; check the folder's permissions and free space"))
+        crate::output::file(&path, &file)
     }
 }

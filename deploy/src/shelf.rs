@@ -64,7 +64,7 @@ impl Shelf {
             .and_then(|()| File::open(&folder))
             .and_then(|lock| lock.lock().map(|()| lock));
         let lock =
-            lock.with_context(|| format!("cannot keep models in {}; check its permissions", folder.display()))?;
+            lock.with_context(|| format!("cannot keep models in {}; `clutch doctor` says why", folder.display()))?;
         Ok(Self { _lock: Some(lock), ..Self::open()? })
     }
 

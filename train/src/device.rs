@@ -3,7 +3,7 @@
 
 use std::ffi::CStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tch::Device;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -24,6 +24,15 @@ pub fn choose(choice: Choice) -> Result<(Device, String)> {
         (Err(cause), Choice::Cuda) => bail!("cannot train on CUDA: {cause}; see docs/training.md, or use --device cpu"),
         (Err(cause), _) => Ok((Device::Cpu, format!("cpu, because {cause}"))),
     }
+}
+
+/// Says what `auto` would choose, once that has done a sum.
+pub fn check() -> Result<()> {
+    let (device, description) = choose(Choice::Auto)?;
+    let ones = tch::Tensor::f_ones([8, 8], (tch::Kind::Float, device))?;
+    ensure!(ones.f_matmul(&ones)?.f_double_value(&[0, 0])? == 8.0, "{description} computes wrongly");
+    println!("{description}");
+    Ok(())
 }
 
 /// The program links only libtorch's CPU half, so that it starts anywhere. The other half registers itself when loaded.

@@ -33,7 +33,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use clutch_dataset::Renaming;
 
 /// Train a network on labelled photos. Run the same command again to resume.
@@ -78,11 +78,20 @@ struct Arguments {
     max_memory: Option<u64>,
 }
 
+/// Into the current folder.
+fn write_man_pages() -> anyhow::Result<()> {
+    let pages = [Arguments::command(), tune::Arguments::command().name("clutch-finetune")];
+    Ok(pages.into_iter().try_for_each(|page| clap_mangen::generate_to(page, "."))?)
+}
+
 fn main() -> ExitCode {
     let outcome = match std::env::args_os().nth(1) {
         Some(first) if first == "--finetune" => {
             tune::finetune(&tune::Arguments::parse_from(std::env::args_os().skip(1)))
         }
+        // `clutch doctor` and the packaging call these two.
+        Some(first) if first == "--device-check" => device::check(),
+        Some(first) if first == "--manual" => write_man_pages(),
         _ => run::train(&Arguments::parse()),
     };
     match outcome {

@@ -22,15 +22,16 @@ pub(super) struct Mpu6050 {
     axes: [[f64; 3]; 3],
 }
 
+pub(super) fn identify(chip: &mut Chip) -> Result<(), Fault> {
+    match chip.read(WHO_AM_I)? {
+        [kind] if KNOWN.contains(&kind) => Ok(()),
+        [kind] => Err(Fault(format!("{} is no MPU-6050, but calls itself {kind:#04x}; check the address", chip.name))),
+    }
+}
+
 impl Mpu6050 {
     pub(super) fn open(mut chip: Chip, axes: [[f64; 3]; 3]) -> Result<Self, Fault> {
-        let [kind] = chip.read(WHO_AM_I)?;
-        if !KNOWN.contains(&kind) {
-            return Err(Fault(format!(
-                "{} is no MPU-6050, but calls itself {kind:#04x}; check the address",
-                chip.name
-            )));
-        }
+        identify(&mut chip)?;
         // Awake, and clocked by the gyroscope, which takes a moment to start.
         chip.write(POWER, &[1])?;
         chip.write(SAMPLE_RATE, &SETTINGS)?;

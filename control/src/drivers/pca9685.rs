@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::claim::Claim;
 use super::i2c::Chip;
 use crate::body::Angles;
 use crate::{Fault, Servos};
@@ -59,14 +60,32 @@ pub struct Pca9685 {
     channels: [Channel; 16],
     /// In one count.
     microseconds: f64,
+    _claim: Claim,
+}
+
+/// It has no number that tells it from another chip, so any answer will do.
+pub(super) fn identify(chip: &mut Chip) -> Result<(), Fault> {
+    chip.read::<1>(MODE).map(drop)
+}
+
+/// Ends all pulses, whatever they are; true if there were any. Byte by byte, since the board may not count on by itself.
+pub(super) fn switch_off(chip: &mut Chip) -> Result<bool, Fault> {
+    let mut was_on = false;
+    for register in (0..16).map(|channel| FIRST_CHANNEL + 4 * channel + 3) {
+        if chip.read::<1>(register)?[0] & FULLY_OFF == 0 {
+            chip.write(register, &[FULLY_OFF])?;
+            was_on = true;
+        }
+    }
+    Ok(was_on)
 }
 
 impl Pca9685 {
-    pub(super) fn open(mut chip: Chip, oscillator: f64, channels: [Channel; 16]) -> Result<Self, Fault> {
+    pub(super) fn open(mut chip: Chip, claim: Claim, oscillator: f64, channels: [Channel; 16]) -> Result<Self, Fault> {
         let divisor = (oscillator / (COUNTS * HERTZ)).round();
         let is_running =
             chip.read::<1>(MODE)?[0] & !RESTART == AUTO_INCREMENT && chip.read(PRESCALE)? == [divisor as u8 - 1];
-        let mut board = Self { chip, channels, microseconds: divisor / oscillator * 1e6 };
+        let mut board = Self { chip, channels, microseconds: divisor / oscillator * 1e6, _claim: claim };
         if !is_running {
             // The prescaler is written only in sleep. Whatever pulses another program left must not wake with it.
             board.chip.write(MODE, &[SLEEP | AUTO_INCREMENT])?;

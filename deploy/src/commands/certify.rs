@@ -1,12 +1,14 @@
 //! `clutch certify`: the certificates that open a robot to a network.
 
-use std::path::PathBuf;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clutch_bus::{Certificates, TlsEndpoint};
 
 use crate::config::{Config, Edit};
-use crate::output;
+use crate::{folders, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -29,6 +31,14 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
     is_host.then(|| text.into()).ok_or("give a name or an address, without a port")
 }
 
+/// The services are another user, and have no home folders. Of the configuration's own folder they have the group.
+fn share_with_the_services(robot: &Path, configuration: &Path) -> Result<()> {
+    let (name, place) = (robot.display(), configuration.with_file_name("certificates"));
+    let is_beside = std::path::absolute(robot)?.starts_with(configuration.with_file_name(""));
+    ensure!(is_beside, "the services could not read {name}; remove it, and name the folder {}", place.display());
+    Ok(robot.read_dir()?.try_for_each(|file| std::fs::set_permissions(file?.path(), Permissions::from_mode(0o640)))?)
+}
+
 pub fn run(Arguments { folder, host, listen, out }: &Arguments) -> Result<()> {
     let [robot, desktop] = ["robot", "desktop"].map(|side| folder.join(side));
     ensure!(!robot.exists() && !desktop.exists(), "{} holds certificates already; name a new folder", folder.display());
@@ -36,6 +46,9 @@ pub fn run(Arguments { folder, host, listen, out }: &Arguments) -> Result<()> {
     Certificates::issue(host)?.iter().zip([&robot, &desktop]).try_for_each(|(side, folder)| side.write(folder))?;
     match out {
         Some(file) => Edit::apply(file, |edit| {
+            if std::path::absolute(file)? == folders::system_configuration() {
+                share_with_the_services(&robot, file)?;
+            }
             edit.set("bus", "network", listen.to_string())?;
             edit.set_path("bus", "certificates", &robot)
         })?,

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::{Result, bail};
 use clutch_bus::messages::Sight;
 use clutch_bus::{Bus, Clock, Endpoint, MonotonicClock};
+use clutch_control::Mode;
 use clutch_perception::handoff::Flow;
-use clutch_perception::{Announcer, Frame, Lens, LiveCamera, Localiser, Odometer, Pipeline, Rig, Tracker};
+use clutch_perception::{Announcer, Frame, Lens, LiveCamera, Localiser, Odometer, Pipeline, Rig, Throttle, Tracker};
 use clutch_recording::Pace;
 
 use super::control;
 use crate::config::{CaptureFlags, Config};
+use crate::health::Pulse;
 use crate::journal::{self, Journal, RecordFlags};
 use crate::options::Options;
 use crate::printer::Printer;
@@ -53,7 +55,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     std::thread::scope(|threads| {
         let controller = threads.spawn(|| {
             let _ending = Ending(&over);
-            control::steer(&config, &bus, control::Speech::Log, &over)
+            control::steer(&config, &bus, Mode::Working, control::Speech::Log, &over)
         });
         let ending = Ending(&over);
         let seen = see(options, arguments, &config, &bus, &over);
@@ -81,25 +83,28 @@ fn see(options: &Options, arguments: &Arguments, config: &Config, bus: &Bus, ove
         (detector.classes().to_vec(), journal::setup(options, config, &detector, config.rig.as_ref())?);
     let tracker =
         Tracker::new(Localiser::on_rig(&detector, config.rig.clone()), Some(Odometer::new(bus, clock.clone())?));
-    let camera = LiveCamera::open(arguments.capture.over(config.capture.clone()), clock.clone())?;
+    let (settings, throttle) = (arguments.capture.over(config.capture.clone()), Throttle::default());
+    let camera = throttle.on(Box::new(LiveCamera::open(settings.clone(), clock.clone())?));
     let (announcer, printer) = (Announcer::new(bus)?, Printer::start(|line: String| crate::output::line(line)));
-    let mut journal = Journal::open(bus, &setup, &arguments.recording, Pace::Live)?;
+    let mut journal = Journal::open(bus, &setup, &arguments.recording.or(config.record.as_ref()), Pace::Live)?;
 
     let spotter = Spotter::start(bus, config.pen.as_ref())?;
     let mut successor = Successor::watch(options, config, &setup.model_sha256, &classes)?;
 
-    let camera = journal.storing(Box::new(camera));
-    let mut pipeline = Pipeline::tracking(camera, detector, tracker, Flow::NewestWins, clock.clone())?;
+    let mut pipeline = Pipeline::tracking(journal.storing(camera), detector, tracker, Flow::NewestWins, clock.clone())?;
+    let pulse = Pulse::of_perception(bus, setup.engine.clone(), settings.rate, throttle)?;
     let mut relay = || {
         let mut last = Sight::Clear;
         for count in 0..arguments.frames.unwrap_or(u64::MAX) {
             successor.offer_to(&pipeline);
+            let dropped = pipeline.totals().dropped;
             let Some(frame) = pipeline.next_frame().filter(|_| !over.load(Relaxed) && printer.is_listening()) else {
                 break;
             };
             check_shape(frame, config)?;
             announcer.announce(frame, clock.now())?;
             let published = clock.now().since(frame.received);
+            pulse.beat(frame.sight, clock.now().since(frame.captured), dropped, 0.0);
             match (std::mem::replace(&mut last, frame.sight), frame.sight) {
                 (before, now) if before == now => {}
                 (_, Sight::Clear) => tracing::info!("seeing again"),

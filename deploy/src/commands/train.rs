@@ -7,10 +7,9 @@ use std::process::Command;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::engine::EngineChoice;
+use crate::libtorch;
 use crate::options::Options;
 use crate::shelf::Shelf;
-
-const TRAINER: &str = "clutch-train";
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -21,21 +20,16 @@ pub struct Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     ensure!(options.config.is_none(), "training does not read the robot's configuration; its settings go in --recipe");
-    hand_over(trainer(), options, arguments)
+    hand_over(libtorch::trainer()?.0, options, arguments)
 }
 
 pub fn finetune(options: &Options, arguments: &Arguments) -> Result<()> {
-    let (mut trainer, shelf) = (trainer(), Shelf::open()?);
+    let (mut trainer, shelf) = (libtorch::trainer()?.0, Shelf::open()?);
     trainer.arg("--finetune").args(options.config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]));
     // It calls this program back to read recordings, and to put its model to use.
     trainer.envs(std::env::current_exe().map(|ours| ("CLUTCH_PROGRAM", ours)));
     trainer.envs(shelf.file_of(&shelf.in_use().sha256).map(|file| ("CLUTCH_MODEL_IN_USE", file)));
     hand_over(trainer, options, arguments)
-}
-
-fn trainer() -> Command {
-    let beside_us = std::env::current_exe().ok().map(|ours| ours.with_file_name(TRAINER)).filter(|path| path.exists());
-    Command::new(beside_us.unwrap_or(TRAINER.into()))
 }
 
 /// The trainer replaces this process, so that signals and the exit status are its own.
@@ -45,7 +39,5 @@ fn hand_over(mut trainer: Command, options: &Options, Arguments { arguments }: &
     trainer.args(options.engine.threads.map(|threads| format!("--threads={threads}")));
     trainer.args((options.engine.choice != EngineChoice::Auto).then(|| format!("--device={}", options.engine.choice)));
     let cause = trainer.args(arguments).exec();
-    Err(anyhow!(
-        "cannot start {TRAINER} ({cause}); build it with `./run build` in Clutch's checkout, and put it beside clutch or on the PATH"
-    ))
+    Err(anyhow!("cannot start {} ({cause}); install it again", trainer.get_program().display()))
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clutch_control::body::{Arm, Body, Gait, JOINTS};
 use clutch_control::drivers::{Channel, Wiring};
 use serde::Deserialize;
 
+use super::spelling::nearest;
 use super::text::{Number, Text};
 
 const MOST_POCKETS: usize = 60;
@@ -97,24 +98,33 @@ impl Robot {
         text.set_angle(&mut body.joint_speed, &table.joint_speed_deg_s, 30.0..=1500.0)?;
         text.set_angle(&mut body.most_tilt, &table.most_tilt_deg, 5.0..=60.0)?;
         text.set_all(&mut body.volts, &table.battery_volts, 3.0..=26.0)?;
-        ensure!(
-            body.volts[0] > body.volts[1],
-            "`battery_volts` is the low voltage and then the empty one, which is less"
-        );
+        text.require(
+            body.volts[0] > body.volts[1], "body.battery_volts", "`battery_volts` is the low voltage and then the empty one, which is less")?;
         arm.fill(text, &mut body.arm)?;
         body.gait = gait.gait(text)?;
         for (name, servo) in servos {
-            let joint = JOINTS.iter().position(|known| known == name);
-            let joint = joint.with_context(|| format!("{name:?} is no servo; they are {}", JOINTS.join(", ")))?;
-            servo
-                .fill(text, &mut wiring.channels[joint], &mut body.limits[joint])
-                .with_context(|| format!("in [servos.{name}]"))?;
+            let (joint, table) = (JOINTS.iter().position(|known| known == name), format!("servos.{name}"));
+            let joint = joint.ok_or_else(|| text.refuse(&table, format_args!("{name:?} is no servo; {}", nearest(name, &JOINTS))))?;
+            servo.fill(text, &table, &mut wiring.channels[joint], &mut body.limits[joint])?;
             calibrated.extend(servo.zero_us.is_some().then_some(joint));
         }
-        let shared =
-            (0..16).find(|&number| wiring.channels.iter().filter(|channel| channel.number == number).count() > 1);
-        ensure!(shared.is_none(), "two servos are on channel {}; give each its own", shared.unwrap_or_default());
+        let mut sharing = (0..16).filter(|&joint| wiring.channels.iter().filter(|other| other.number == wiring.channels[joint].number).count() > 1);
+        if let Some(joint) = sharing.find(|&joint| servos.get(JOINTS[joint]).is_some_and(|servo| servo.channel.is_some())) {
+            let problem = format!("two servos are on channel {}; give each its own", wiring.channels[joint].number);
+            return Err(text.refuse(&format!("servos.{}.channel", JOINTS[joint]), problem));
+        }
         Ok(Self { body, wiring: table.i2c.is_some().then_some(wiring), calibrated })
+    }
+
+    /// Whether it may be switched on, to grasp so far ahead. Servos whose zero is a guess would throw it over.
+    pub fn check(&self, reach: f64) -> Result<()> {
+        if let Some(flaw) = self.body.flaw(reach) {
+            bail!("the configuration's robot cannot work: {flaw}");
+        }
+        let missing: Vec<&str> = (0..16).filter(|joint| !self.calibrated.contains(joint)).map(|joint| JOINTS[joint]).collect();
+        let names = if missing.len() == JOINTS.len() { "all".into() } else { missing.join(", ") };
+        ensure!(missing.is_empty(), "these servos are not calibrated: {names}; run `clutch calibrate servos`");
+        Ok(())
     }
 }
 
@@ -129,7 +139,7 @@ impl BodyTable {
         addresses.sort_unstable();
         let are_sound =
             addresses.iter().all(|address| (0x08..=0x77).contains(address)) && addresses.is_sorted_by(|a, b| a < b);
-        ensure!(are_sound, "each part needs an address of its own, from 0x08 to 0x77");
+        text.require(are_sound, "body", "each part needs an address of its own, from 0x08 to 0x77")?;
         text.set(&mut wiring.oscillator, &self.oscillator_hz, 22e6..=28e6)?;
         if let Some(names) = &self.imu_axes {
             let axis = |name: &String| {
@@ -139,10 +149,8 @@ impl BodyTable {
             let [x, y, z] = names.each_ref().map(axis);
             let handedness: f64 =
                 (0..3).map(|at| (x[(at + 1) % 3] * y[(at + 2) % 3] - x[(at + 2) % 3] * y[(at + 1) % 3]) * z[at]).sum();
-            ensure!(
-                handedness == 1.0,
-                r#"`imu_axes` are the chip's that point forward, left and up, such as ["-y", "x", "z"]; no chip has these"#
-            );
+            text.require(
+                handedness == 1.0, "body.imu_axes", r#"`imu_axes` are the chip's that point forward, left and up, such as ["-y", "x", "z"]; no chip has these"#)?;
             wiring.imu_axes = [x, y, z];
         }
         Ok(wiring)
@@ -156,7 +164,7 @@ impl ArmTable {
         text.set(&mut arm.pinion, &self.pinion_m, 0.005..=0.1)?;
         text.set_all(&mut arm.offset, &self.offset_m, -0.05..=0.05)?;
         if let Some(pockets) = &self.pockets_m {
-            ensure!((1..=MOST_POCKETS).contains(&pockets.len()), "`pockets_m` needs 1 to {MOST_POCKETS} pockets");
+            text.require((1..=MOST_POCKETS).contains(&pockets.len()), "arm.pockets_m", format_args!("`pockets_m` needs 1 to {MOST_POCKETS} pockets"))?;
             arm.pockets = pockets.iter().map(|pocket| text.numbers(pocket, -0.6..=0.6)).collect::<Result<_>>()?;
         }
         Ok(())
@@ -182,7 +190,7 @@ impl GaitTable {
 }
 
 impl ServoTable {
-    fn fill(&self, text: &Text, channel: &mut Channel, limits: &mut std::ops::RangeInclusive<f64>) -> Result<()> {
+    fn fill(&self, text: &Text, table: &str, channel: &mut Channel, limits: &mut std::ops::RangeInclusive<f64>) -> Result<()> {
         channel.number = self.channel.unwrap_or(channel.number);
         text.set(&mut channel.zero.1, &self.zero_us, Channel::PULSES)?;
         let gain = text.number_or(self.us_per_deg.as_ref(), -30.0..=30.0, channel.gain.to_radians())?;
@@ -191,13 +199,12 @@ impl ServoTable {
             let [least, most] = text.numbers(given, -270.0..=270.0)?;
             *limits = least.to_radians()..=most.to_radians();
         }
-        match (channel.number, gain.abs(), limits.is_empty()) {
-            (16.., ..) => bail!("`channel` is from 0 to 15"),
-            (_, ..3.0, _) => {
-                bail!("`us_per_deg` is about 11 for a servo of 180°, and negative for one that is reversed")
-            }
-            (.., true) => bail!("`limits_deg` is the least angle and then the greatest"),
-            _ => Ok(()),
-        }
+        let (key, problem) = match (channel.number, gain.abs(), limits.is_empty()) {
+            (16.., ..) => ("channel", "`channel` is from 0 to 15"),
+            (_, ..3.0, _) => ("us_per_deg", "it is about 11 for a servo of 180°, and negative for one that is reversed"),
+            (.., true) => ("limits_deg", "it is the least angle and then the greatest"),
+            _ => return Ok(()),
+        };
+        Err(text.refuse(&format!("{table}.{key}"), problem))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use clutch_calibration::LensFile;
 use clutch_geometry::{Intrinsics, Mount, Point};
 use clutch_perception::Lens;
@@ -43,11 +43,11 @@ impl CameraTable {
         Ok(match (&self.calibration, &self.field_of_view_deg, resolution, &self.focal_px, &self.centre_px) {
             (Some(name), None, ..) if !has_numbers => {
                 let model =
-                    self.lens_model.as_deref().map(str::parse).transpose().map_err(|problem| anyhow!("{problem}"))?;
+                    self.lens_model.as_deref().map(str::parse).transpose().map_err(|problem| text.refuse("camera.lens_model", problem))?;
                 Lens::Calibrated(LensFile { path: &file.with_file_name(name), resolution, model }.read()?)
             }
             (None, ..) if self.lens_model.is_some() => {
-                bail!("`lens_model` is only for a `calibration` file; leave it out")
+                return Err(text.refuse("camera.lens_model", "`lens_model` is only for a `calibration` file; leave it out"));
             }
             (None, Some(angle), ..) if !has_numbers => {
                 Lens::FieldOfView(text.number(angle, 10.0..=150.0)?.to_radians())
@@ -58,9 +58,10 @@ impl CameraTable {
                 let (focal, centre) = (text.numbers(focal, 20.0..=1e5)?, text.numbers(centre, 0.0..=65_535.0)?);
                 Lens::Calibrated(Intrinsics::calibrated(resolution, focal, centre, distortion))
             }
-            _ => bail!(
-                "[camera] needs one of: `calibration`; `field_of_view_deg`; or `resolution`, `focal_px` and `centre_px`"
-            ),
+            _ => {
+                let ways = "`calibration`, or `field_of_view_deg`, or else `resolution`, `focal_px` and `centre_px`";
+                return Err(text.refuse("camera", format_args!("[camera] needs one of: {ways}")));
+            }
         })
     }
 }

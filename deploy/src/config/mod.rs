@@ -5,6 +5,8 @@ mod camera;
 mod capture;
 mod edit;
 mod pen;
+mod record;
+mod spelling;
 mod stop;
 mod text;
 
@@ -12,7 +14,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 pub use body::Robot;
 use body::{ArmTable, BodyTable, GaitTable, ServoTable};
 use camera::{CameraTable, MountTable};
@@ -24,9 +26,12 @@ use clutch_geometry::{Mount, Point};
 use clutch_perception::{CameraSettings, Lens, Rig, without_passwords};
 pub use edit::Edit;
 use pen::{MissionTable, PenTable};
+pub use record::Record;
+use record::RecordTable;
 use serde::Deserialize;
 use stop::Stop;
 use text::{Number, Text};
+use toml::de::{DeTable, DeValue};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -59,7 +64,8 @@ pub struct Config {
     /// Where the controller listens.
     pub endpoint: Endpoint,
     /// Where it also listens for desktops, and the folder of its certificates.
-    network: Option<(TlsEndpoint, PathBuf)>,
+    pub network: Option<(TlsEndpoint, PathBuf)>,
+    pub record: Option<Record>,
 }
 
 impl Default for Config {
@@ -68,6 +74,7 @@ impl Default for Config {
             rig: None,
             calibration: None,
             network: None,
+            record: None,
             capture: CameraSettings::default(),
             egg_width: 0.044,
             egg_score: None,
@@ -111,6 +118,7 @@ struct File {
     servos: BTreeMap<String, ServoTable>,
     #[serde(default)]
     stop: Stop,
+    record: Option<RecordTable>,
 }
 
 #[derive(Default, Deserialize)]
@@ -146,14 +154,15 @@ struct BusTable {
 
 impl File {
     fn parse(source: &str) -> Result<Self> {
+        let explained = |error| spelling::explained(&error, &Text(source));
         // The version comes first, so that a newer file's keys are not reported as misspelt.
         let version =
-            source.parse::<toml::Table>()?.get("version").and_then(toml::Value::as_integer).unwrap_or(VERSION.into());
+            source.parse::<toml::Table>().map_err(explained)?.get("version").and_then(toml::Value::as_integer).unwrap_or(VERSION.into());
         ensure!(
             version == i64::from(VERSION),
             "it has version {version}, and this Clutch reads version {VERSION}; upgrade Clutch"
         );
-        Ok(toml::from_str(source)?)
+        toml::from_str(source).map_err(explained)
     }
 }
 
@@ -182,6 +191,16 @@ impl Config {
         Ok(bus)
     }
 
+    /// Only where the controller listens: no mistake elsewhere in the file may keep a stop from being sent.
+    pub fn endpoint_in(path: Option<&Path>) -> Result<Endpoint> {
+        let Some(path) = path else { return Ok(Endpoint::default()) };
+        read_with(path, |source| {
+            let whole = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
+            let given = whole.get("bus").and_then(|bus| bus.get_ref().get("endpoint")?.get_ref().as_str());
+            given.map_or(Ok(Endpoint::default()), str::parse).map_err(|error| Text(source).refuse("bus.endpoint", error))
+        })
+    }
+
     /// Only the lens, for when the mount is still to be measured.
     pub fn lens_in(path: Option<&Path>) -> Result<Option<Lens>> {
         let Some(path) = path else { return Ok(None) };
@@ -206,32 +225,16 @@ impl Config {
 
     /// The configuration that a file at `path` with this text would hold.
     pub fn parse(source: &str, path: &Path) -> Result<Self> {
-        let (
-            File {
-                camera,
-                mount,
-                capture,
-                eggs,
-                odometry,
-                control,
-                bus,
-                pen,
-                mission,
-                body,
-                arm,
-                gait,
-                servos,
-                stop,
-                ..
-            },
-            text,
-            default,
-        ) = (File::parse(source)?, Text(source), Self::default());
+        let (text, default) = (Text(source), Self::default());
+        let File { camera, mount, capture, eggs, odometry, control, bus, pen, mission, body, arm, gait, servos, stop, record, .. } = File::parse(source)?;
         let egg_width = text.number_or(eggs.width_m.as_ref(), 0.015..=0.09, default.egg_width)?;
         let mut rig = match (&camera, &mount) {
             (Some(camera), Some(mount)) => Some(Rig::new(camera.lens(&text, path)?, mount.mount(&text)?, egg_width)),
             (None, None) => None,
-            _ => bail!("positions need both [camera] and [mount]; add the one that is missing"),
+            (camera, _) => {
+                let problem = "positions need both [camera] and [mount]; add the one that is missing";
+                return Err(text.refuse(if camera.is_some() { "camera" } else { "mount" }, problem));
+            }
         };
         let egg_score =
             eggs.score.map(|score| text.number(&score, 0.05..=1.0).map(|score| score as f32)).transpose()?;
@@ -240,7 +243,7 @@ impl Config {
         let mut errand = mission.errand(&text, robot.wiring.as_ref().map(|_| robot.body.arm.pockets.len()))?;
         text.set(&mut errand.odometry_error, &odometry.error_share, 0.001..=1.0)?;
         if let Some((rig, mount)) = rig.as_mut().zip(mount) {
-            rig.own_parts = text.outlines("own_parts", &mount.own_parts, 0.0..=1.0)?;
+            rig.own_parts = text.outlines("mount.own_parts", &mount.own_parts, 0.0..=1.0)?;
             // Legs know their way and their tilt worse than wheels do.
             if robot.wiring.is_some() {
                 let walking = clutch_sim::Scenario::rig();
@@ -250,9 +253,9 @@ impl Config {
             text.set_angle(&mut rig.tilt_error, &odometry.tilt_error_deg, 0.01..=10.0)?;
         }
         let network = match (bus.network, bus.certificates) {
-            (Some(endpoint), Some(folder)) => Some((endpoint.parse()?, path.with_file_name(folder))),
+            (Some(endpoint), Some(folder)) => Some((endpoint.parse().map_err(|error| text.refuse("bus.network", error))?, path.with_file_name(folder))),
             (None, None) => None,
-            _ => bail!("[bus] needs both `network` and `certificates`, or neither; `clutch certify` sets them"),
+            _ => return Err(text.refuse("bus", "[bus] needs both `network` and `certificates`, or neither; `clutch certify` sets them")),
         };
         let mut steering = default.steering;
         steering.max_speed = text.number_or(control.max_speed_m_s.as_ref(), 0.0..=2.0, steering.max_speed)?;
@@ -272,8 +275,9 @@ impl Config {
             pen: pen.map(|pen| pen.pen(&text, &errand)).transpose()?,
             errand,
             robot,
-            stop: stop.beside(path)?,
-            endpoint: bus.endpoint.map_or(Ok(default.endpoint), |text| text.parse())?,
+            stop: stop.beside(&text, path)?,
+            record: record.map(|record| record.record(&text, path)).transpose()?,
+            endpoint: bus.endpoint.map_or(Ok(default.endpoint), |given| given.parse()).map_err(|error| text.refuse("bus.endpoint", error))?,
         })
     }
 }
@@ -340,7 +344,15 @@ mod tests {
                 "line 4, `height_m = 200`: expected 0.05 to 5",
             ),
             (format!("{camera}[mount]\nheight_m = nan\npitch_deg = 20"), "line 4"),
-            (format!("{camera}[mount]\nhieght_m = 0.2"), "unknown field `hieght_m`"),
+            (format!("{camera}[mount]\nhieght_m = 0.2"), "line 4, `hieght_m = 0.2`: unknown field `hieght_m`; did you mean `height_m`?"),
+            (format!("{camera}[mount]\nheight_cm = 20"), "write `height_m`, and give it in metres"),
+            (format!("{camera}[mount]\nheight_m = 20 cm"), "give it in metres, as bare numbers"),
+            (format!("{camera}[mount]\nheight_m = '20 cm'"), "give it in metres, as bare numbers"),
+            ("[mision]".into(), "did you mean `mission`?"),
+            ("[gait]\nstyle = 'Trott'".into(), "did you mean `trot`?"),
+            ("[servos.jaw]".into(), "line 1, `[servos.jaw]`: \"jaw\" is no servo; did you mean `jaws`?"),
+            ("\n[body]\nbattery_volts = [6, 7]".into(), "line 3, `battery_volts"),
+            ("[eggs]\ncolour = 'brown'".into(), "here there may be: width_m, score"),
             (camera.into(), "both [camera] and [mount]"),
             (
                 format!("{camera}[mount]\nheight_m = 0.2\npitch_deg = 20\nown_parts = [[[0, 1], [320, 1], [0, 0]]]"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clutch_control::{Errand, Pen};
 use clutch_perception::PATTERNS;
 use serde::Deserialize;
@@ -40,31 +40,26 @@ pub(super) struct MissionTable {
 
 impl PenTable {
     pub(super) fn pen(&self, text: &Text, errand: &Errand) -> Result<Pen> {
-        let outline = text.outlines("outline_m", std::slice::from_ref(&self.outline_m), PLACES)?.remove(0);
+        let outline = text.outlines("pen.outline_m", std::slice::from_ref(&self.outline_m), PLACES)?.remove(0);
         let side = |axis: usize| {
             outline.iter().flat_map(|a| outline.iter().map(move |b| a[axis] - b[axis])).fold(0.0, f64::max)
         };
-        ensure!(
-            side(0).max(side(1)) <= LONGEST_SIDE,
-            "`outline_m` is over {LONGEST_SIDE} m across; check the unit, or give a part of the pen"
-        );
+        text.require(
+            side(0).max(side(1)) <= LONGEST_SIDE, "pen.outline_m", format_args!("`outline_m` is over {LONGEST_SIDE} m across; check the unit, or give a part of the pen"))?;
         let ([x, y], heading) =
             (text.numbers(&self.home_m, PLACES)?, text.number_or(self.home_heading_deg.as_ref(), -360.0..=360.0, 0.0)?);
         let mut pen = Pen::new(outline, [x, y, heading.to_radians()]);
-        pen.keep_out = text.outlines("keep_out_m", &self.keep_out_m, PLACES)?;
+        pen.keep_out = text.outlines("pen.keep_out_m", &self.keep_out_m, PLACES)?;
         text.set(&mut pen.marker_side, &self.marker_side_m, 0.03..=1.0)?;
         for (name, place) in &self.markers_m {
             let id = name.parse::<u32>().ok().filter(|&id| (id as usize) < PATTERNS.len());
-            let id = id.with_context(|| {
-                format!("{name:?} is no marker; they are numbered from 0 to {}", PATTERNS.len() - 1)
-            })?;
+            let problem = format!("{name:?} is no marker; they are numbered from 0 to {}", PATTERNS.len() - 1);
+            let id = id.ok_or_else(|| text.refuse(&format!("pen.markers_m.{name}"), problem))?;
             pen.markers.push((id, text.numbers(place, PLACES)?));
         }
-        ensure!(
-            pen.room_at([x, y]) >= errand.reach,
-            "`home_m` must be inside the pen, and {} m from all walls and zones; move it",
-            errand.reach
-        );
+        text.require(
+            pen.room_at([x, y]) >= errand.reach, "pen.home_m", format_args!("`home_m` must be inside the pen, and {} m from all walls and zones; move it",
+            errand.reach))?;
         Ok(pen)
     }
 }
@@ -80,14 +75,10 @@ impl MissionTable {
         text.set(&mut errand.sight, &self.sight_m, 0.5..=1.6)?;
         text.set(&mut errand.hen_distance, &self.hen_distance_m, 0.1..=2.0)?;
         errand.pockets = self.pockets.map_or(basket.map_or(errand.pockets, |basket| basket as u8), u8::from);
-        ensure!(
-            basket.is_none_or(|basket| usize::from(errand.pockets) <= basket),
-            "`pockets` is more than `pockets_m` lists; lower it"
-        );
-        ensure!(
-            errand.radius < errand.reach,
-            "`reach_m` must be beyond `radius_m`, or the robot would tread on the egg"
-        );
+        text.require(
+            basket.is_none_or(|basket| usize::from(errand.pockets) <= basket), "mission.pockets", "`pockets` is more than `pockets_m` lists; lower it")?;
+        text.require(
+            errand.radius < errand.reach, "mission.reach_m", "`reach_m` must be beyond `radius_m`, or the robot would tread on the egg")?;
         Ok(errand)
     }
 }

@@ -8,6 +8,8 @@ use clutch_control::drivers::open_button;
 use clutch_control::{Mode, Orders};
 use serde::Deserialize;
 
+use super::text::Text;
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stop {
@@ -18,11 +20,8 @@ pub struct Stop {
 
 impl Stop {
     /// With its file followed from the folder of the configuration at `path`.
-    pub(super) fn beside(self, path: &Path) -> Result<Self> {
-        anyhow::ensure!(
-            self.gpio_line.is_some() || self.gpio_chip.is_none(),
-            "[stop] has a `gpio_chip`; add the button's `gpio_line`"
-        );
+    pub(super) fn beside(self, text: &Text, path: &Path) -> Result<Self> {
+        text.require(self.gpio_line.is_some() || self.gpio_chip.is_none(), "stop.gpio_chip", "add the button's `gpio_line`")?;
         Ok(Self { file: self.file.map(|file| std::path::absolute(path.with_file_name(file))).transpose()?, ..self })
     }
 

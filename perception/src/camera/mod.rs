@@ -4,6 +4,7 @@
 //! [`LiveCamera`] says so once, gives blind frames meanwhile, and opens it again.
 
 mod gstreamer;
+mod survey;
 #[cfg(target_os = "linux")]
 mod v4l2;
 
@@ -16,6 +17,7 @@ use clutch_bus::{Clock, Time};
 use clutch_picture::{Layout, Picture, RawFrame, Size};
 
 pub use self::gstreamer::without_passwords;
+pub use self::survey::{CameraMode, CameraSurvey};
 use crate::sight::Watch;
 use crate::{Capture, Frame, Source};
 

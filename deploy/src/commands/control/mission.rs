@@ -2,47 +2,45 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clutch_bus::messages::Status;
 use clutch_bus::{Bus, MonotonicClock};
-use clutch_control::body::{JOINTS, Quadruped};
+use clutch_control::body::Quadruped;
 use clutch_control::drivers::Wiring;
 use clutch_control::{Base, Collector, Controller, Mode, Pen, RemoteBase};
 
 use super::Speech;
 use crate::config::{Config, Robot};
+use crate::health::Pulse;
 use crate::printer::Printer;
 use crate::{output, status};
 
-/// The walking robot on its real parts. Servos whose zero is a guess would throw it over.
+/// The walking robot on its real parts.
 pub fn open_quadruped(robot: &Robot, wiring: &Wiring, reach: f64) -> Result<Quadruped> {
-    if let Some(flaw) = robot.body.flaw(reach) {
-        anyhow::bail!("the configuration's robot cannot work: {flaw}");
-    }
-    let missing: Vec<&str> =
-        (0..16).filter(|joint| !robot.calibrated.contains(joint)).map(|joint| JOINTS[joint]).collect();
-    ensure!(
-        missing.is_empty(),
-        "these servos are not calibrated: {}; run `clutch calibrate servos`",
-        missing.join(", ")
-    );
+    robot.check(reach)?;
     Ok(Quadruped::new(robot.body.clone(), wiring.open()?)?)
 }
 
 /// Wakes once in each of the controller's periods. After a hold-up it does not hurry.
-pub struct Metronome(Instant);
+pub struct Metronome {
+    due: Instant,
+    woke: Instant,
+}
 
 impl Metronome {
     pub fn start() -> Self {
-        Self(Instant::now())
+        Self { due: Instant::now(), woke: Instant::now() }
     }
 
-    pub fn wait(&mut self) {
-        let now = Instant::now();
-        self.0 = (self.0 + Controller::PERIOD).max(now);
-        std::thread::sleep(self.0 - now);
+    /// Gives the time since it last woke.
+    pub fn wait(&mut self) -> Duration {
+        let (now, before) = (Instant::now(), self.woke);
+        self.due = (self.due + Controller::PERIOD).max(now);
+        std::thread::sleep(self.due - now);
+        self.woke = Instant::now();
+        self.woke - before
     }
 }
 
@@ -65,14 +63,16 @@ pub fn collect(config: &Config, pen: &Pen, bus: &Bus, speech: Speech, over: &Ato
             Ok(())
         }
     });
-    let (mut metronome, mut last) = (Metronome::start(), Status::default());
+    let (pulse, mut metronome, mut last) = (Pulse::of_control(bus)?, Metronome::start(), Status::default());
     while !over.load(Relaxed) && printer.is_listening() || !collector.leave() {
         let status = collector.tick()?;
         if status::is_news(status, &last) {
             last.clone_from(status);
             printer.offer(status.clone());
         }
-        metronome.wait();
+        let (state, reason) = (&status.state, &status.reason);
+        let state = format_args!("{state}{}{reason}", if reason.is_empty() { "" } else { ": " });
+        pulse.beat(state, metronome.wait(), super::bad_messages(bus), status.volts);
     }
     drop(collector);
     printer.finish()

@@ -12,6 +12,7 @@ pub use mission::{Metronome, open_quadruped};
 use serde_json::json;
 
 use crate::config::Config;
+use crate::health::Pulse;
 use crate::options::Options;
 use crate::output::{self, rounded};
 use crate::printer::Printer;
@@ -27,13 +28,17 @@ pub struct Arguments {
     /// Connect to a listener, such as `clutch replay --listen`, instead
     #[arg(long, value_name = "ENDPOINT")]
     connect: Option<Endpoint>,
+    /// Wait for `clutch send start` even with no pen
+    #[arg(long)]
+    idle: bool,
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let (config, interrupted) = (options.config()?, super::interruption()?);
     let listen = arguments.listen.or(arguments.connect.is_none().then_some(config.endpoint));
     let bus = config.bus(listen, arguments.connect)?;
-    steer(&config, &bus, if arguments.json { Speech::Json } else { Speech::Lines }, &interrupted)
+    let speech = if arguments.json { Speech::Json } else { Speech::Lines };
+    steer(&config, &bus, if arguments.idle { Mode::Idle } else { Mode::Working }, speech, &interrupted)
 }
 
 /// How the controller says what it does.
@@ -45,27 +50,34 @@ pub enum Speech {
     Log,
 }
 
-/// Runs the controller until `over` is set.
-pub fn steer(config: &Config, bus: &Bus, speech: Speech, over: &AtomicBool) -> Result<()> {
+/// Runs the controller until `over` is set. It begins in the mode `first`, unless it has a pen, and then it is idle.
+pub fn steer(config: &Config, bus: &Bus, first: Mode, speech: Speech, over: &AtomicBool) -> Result<()> {
     let outcome = match &config.pen {
         Some(pen) => mission::collect(config, pen, bus, speech, over),
-        None => chase(config, bus, speech, over),
+        None => chase(config, bus, first, speech, over),
     };
     super::log_dropped(bus);
     outcome
 }
 
-/// Without a pen there is no mission: it heads for the nearest egg in view, at once.
-fn chase(config: &Config, bus: &Bus, speech: Speech, over: &AtomicBool) -> Result<()> {
-    let mut orders = config.stop.orders(bus, Mode::Working)?;
+/// Without a pen there is no mission: it heads for the nearest egg in view.
+fn chase(config: &Config, bus: &Bus, first: Mode, speech: Speech, over: &AtomicBool) -> Result<()> {
+    let mut orders = config.stop.orders(bus, first)?;
     let (controller, mut last) = (Controller::new(bus, config.steering, Arc::new(MonotonicClock))?, None);
     let printer = Printer::start(move |tick| say(tick, last.replace(tick), speech));
+    let (pulse, mut metronome) = (Pulse::of_control(bus)?, Metronome::start());
     while !over.load(Ordering::Relaxed) && printer.is_listening() {
-        printer.offer(controller.tick_in(&orders.mode())?);
-        std::thread::sleep(Controller::PERIOD);
+        let tick = controller.tick_in(&orders.mode())?;
+        printer.offer(tick);
+        pulse.beat(tick.decision.intent, metronome.wait(), bad_messages(bus), 0.0);
     }
     drop(controller);
     printer.finish()
+}
+
+fn bad_messages(bus: &Bus) -> u64 {
+    let dropped = bus.dropped();
+    dropped.malformed + dropped.oversized
 }
 
 /// Says how a tick differs from the one before.

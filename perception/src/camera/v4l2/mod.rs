@@ -2,6 +2,7 @@
 
 mod mode;
 mod node;
+mod survey;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use clutch_bus::Time;
 use clutch_picture::{Layout, Size};
 use mode::Mode;
 use node::{Filled, Node};
+pub(super) use survey::{survey, survey_all};
 use v4l::v4l_sys::*;
 
 use super::{CameraError, CameraSettings, Device, Shot, Stream, is_ready};
@@ -62,9 +64,7 @@ impl Webcam {
         node.start().map_err(failed)?;
         tracing::info!("camera: {name}, {format} at {size}{rate}");
 
-        let same =
-            |link: &PathBuf| link.canonicalize().is_ok_and(|node| path.canonicalize().is_ok_and(|ours| ours == node));
-        if let Some(link) = entries(LASTING_NAMES).find(same).filter(|_| !path.starts_with("/dev/v4l")) {
+        if let Some(link) = lasting_name(&path) {
             settings.device = Device::V4l2(link);
         }
         Ok(Self { name, node, layout: mode::layout(&chosen), held: None, started: false, borrowed })
@@ -107,15 +107,25 @@ fn entries(folder: &str) -> impl Iterator<Item = PathBuf> {
     Path::new(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// A Jetson's CSI camera, which gives only its sensor's raw values, is passed over.
-/// One that cannot be opened counts, so that its owner hears why.
-fn first_camera() -> Result<PathBuf, CameraError> {
+fn lasting_name(path: &Path) -> Option<PathBuf> {
+    let same = |link: &PathBuf| link.canonicalize().is_ok_and(|node| path.canonicalize().is_ok_and(|ours| ours == node));
+    entries(LASTING_NAMES).find(same).filter(|_| !path.starts_with("/dev/v4l"))
+}
+
+/// In the order of their numbers.
+fn nodes() -> Vec<PathBuf> {
     let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_prefix("video")?.parse::<u32>().ok();
     let mut nodes: Vec<PathBuf> = entries("/dev").filter(|path| number(path).is_some()).collect();
     nodes.sort_by_key(number);
+    nodes
+}
+
+/// A Jetson's CSI camera, which gives only its sensor's raw values, is passed over.
+/// One that cannot be opened counts, so that its owner hears why.
+fn first_camera() -> Result<PathBuf, CameraError> {
     let is_readable =
         |node: Node| node.captures_video() && node.formats().into_iter().any(|format| mode::rank(format).is_some());
-    let camera = nodes.into_iter().find(|path| Node::open(path).map_or(true, is_readable));
+    let camera = nodes().into_iter().find(|path| Node::open(path).map_or(true, is_readable));
     camera.ok_or_else(|| {
         CameraError::passing(
             "/dev/video*",
