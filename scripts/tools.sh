@@ -2,7 +2,7 @@
 # What ./run's tasks need, each installed only if it is missing. All but system packages go into $tools.
 
 : "${tools:?is the folder for downloads}"
-export PATH=$tools/python/bin:$tools/viewer/rerun_sdk/rerun_cli:$PATH
+export PATH=$tools/python/bin:$tools/viewer/rerun_sdk/rerun_cli:$PATH:$tools/s3/bin
 
 install_system() {
   local as_root=()
@@ -32,6 +32,15 @@ need_decoders() {
   { gst-inspect-1.0 --exists videoconvert && gst-inspect-1.0 --exists avdec_h264 &&
     gst-inspect-1.0 --exists y4menc; } 2>/dev/null ||
     install_system gstreamer1.0-{tools,plugins-base,plugins-good,libav}
+}
+
+need_mpi() { { command -v mpirun && command -v ip; } >/dev/null || install_system openmpi-bin iproute2; }
+
+# Debian has none. Without one, the tests of buckets say that they are skipped.
+need_s3_server() {
+  if ! command -v minio >/dev/null && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$tools/s3" --override-channels --channel conda-forge minio-server >&2
+  fi
 }
 
 need_linters() {

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use clutch_picture::{Bounds, Picture, Size};
+use clutch_picture::{Bounds, Picture, Size, encode_grey_png};
 use clutch_sketch::{Canvas, Colour, Dice, Egg, Floor, Hen, Light, Litter, Mark, Oval, Throw, vec2};
 use rand::SeedableRng;
 use serde_json::Value;
@@ -26,10 +26,14 @@ pub fn repository(path: &str) -> PathBuf {
 pub fn shared(path: &str) -> Option<PathBuf> {
     let found = repository("../shared").join(path).canonicalize().ok();
     if found.is_none() {
-        // Not `eprintln!`, which the harness would swallow.
-        writeln!(std::io::stderr(), "SKIPPED: a check needs ../shared/{path}").expect("standard error is open");
+        say_skipped(&format!("../shared/{path}"));
     }
     found
+}
+
+/// Not through `eprintln!`, which the harness would swallow.
+pub fn say_skipped(need: &str) {
+    writeln!(std::io::stderr(), "SKIPPED: a check needs {need}").expect("standard error is open");
 }
 
 /// An endpoint on loopback that nobody has.
@@ -84,6 +88,15 @@ impl Desk {
             .env("CLUTCH_ROOT", self.path("root"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    /// The same, started by another program with its own words, such as `mpirun -n 2`.
+    pub fn clutch_under(&self, launcher: &str, words: &str) -> Command {
+        let (inner, mut launcher) = (self.clutch(words), launcher.split_whitespace());
+        let mut command = Command::new(launcher.next().expect("a program"));
+        command.args(launcher).arg(inner.get_program()).args(inner.get_args()).current_dir(self.path(""));
+        command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command
     }
 
@@ -239,6 +252,20 @@ pub fn webcam_robot() -> Desk {
     (0..3).for_each(|number| desk.write(format!("{number}.png"), nest(1 + number, false).0.to_png()));
     let camera = "[camera]\nfield_of_view_deg = 70\n[mount]\nheight_m = 0.2\npitch_deg = 15";
     desk.write("robot.toml", format!("{camera}\n[capture]\ngstreamer = '{FRAMES}'"));
+    desk
+}
+
+/// Eight labelled photos in `set/`, two backgrounds in `empty/`, and a recipe for tiny scenes with these further keys.
+pub fn desk_to_train_on(keys: &str) -> Desk {
+    let desk = Desk::default();
+    for seed in 0..8 {
+        let (picture, mask) = nest(seed, true);
+        desk.write(format!("set/images/{seed}.jpg"), picture.to_jpeg(90).expect("it fits"));
+        desk.write(format!("set/masks/{seed}.png"), encode_grey_png(&mask, picture.size()));
+        // These are not empty at all, so mining is sure to find something in them.
+        desk.write(format!("empty/{}.jpg", seed % 2), picture.to_jpeg(90).expect("it fits"));
+    }
+    desk.write("recipe.toml", format!("crop = 96\nbatch = 4\nchunk = 2\n{keys}"));
     desk
 }
 

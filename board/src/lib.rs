@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use heat::Heat;
 pub use jetson::{Jetson, PowerMode};
+pub use memory::parse_size;
 
 /// The machine, or a mirror of one.
 #[derive(Clone, Debug)]

@@ -17,6 +17,22 @@ fn field(path: PathBuf, name: &str) -> Option<u64> {
     lines.find_map(|mut words| (words.next()? == name).then(|| words.next()?.parse().ok())?)
 }
 
+/// Reads a size such as `1.5G`, `800M` or `2GiB`.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let text = text.trim().to_uppercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match text[number.len()..].trim_end_matches('B').trim_end_matches('I') {
+        "M" => Some(1u64 << 20),
+        "G" => Some(1 << 30),
+        _ => None,
+    };
+    let number = number.trim().parse().ok().filter(|number: &f64| *number > 0.0);
+    number
+        .zip(unit)
+        .map(|(number, unit)| (number * unit as f64) as u64)
+        .ok_or("expected a size such as 1.5G or 800M".into())
+}
+
 impl Board {
     /// What this process could take without swapping: the least that the machine and each of its cgroups have left.
     pub fn free_memory(&self) -> Option<u64> {

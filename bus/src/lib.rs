@@ -20,5 +20,6 @@ pub use endpoint::{Endpoint, TlsEndpoint};
 pub use service::Server;
 pub use session::{Bus, BusError, Dropped, Gate, Publisher, Subscriber};
 pub use topic::{
-    CMD_VEL, COMMAND, EGGS, FLOOR, GRASP, GRASPED, HEALTH, HENS, MARKERS, ODOMETRY, SIGHT, SNAPSHOT, STATUS, TRACKS, Topic,
+    CMD_VEL, COMMAND, EGGS, FLOOR, GRASP, GRASPED, HEALTH, HENS, MARKERS, ODOMETRY, SIGHT, SNAPSHOT, STATUS, TRACKS,
+    Topic,
 };

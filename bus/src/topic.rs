@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::messages::{
-    Command, Grasp, Health, Markers, Number, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist, Visibility,
+    Command, Grasp, Health, Markers, Number, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist,
+    Visibility,
 };
 
 /// The eggs of each frame.

@@ -68,7 +68,14 @@ impl Controller {
             bus.subscribe(&HENS, filing(shared(), |outlook| &mut outlook.hens))?,
             bus.subscribe(&EGGS, filing(shared(), |outlook| &mut outlook.eggs))?,
         ];
-        Ok(Self { steering, pace: Pace::follow(bus)?, clock, outlook, velocity: bus.publisher(&CMD_VEL)?, _subscribers: subscribers })
+        Ok(Self {
+            steering,
+            pace: Pace::follow(bus)?,
+            clock,
+            outlook,
+            velocity: bus.publisher(&CMD_VEL)?,
+            _subscribers: subscribers,
+        })
     }
 
     /// Decides and publishes. It takes fresh news of both eggs and hens to move: no word of hens is not "no hens".

@@ -12,7 +12,10 @@ pub fn system_configuration() -> PathBuf {
 }
 
 fn given(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute()).map(|folder| folder.join("clutch"))
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join("clutch"))
 }
 
 fn system() -> Option<PathBuf> {

@@ -27,8 +27,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, model, perceive, record, replay,
-    send, sim, synth, train, view,
+    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, model,
+    perceive, record, replay, send, sim, synth, train, view,
 };
 use options::Options;
 

@@ -80,7 +80,9 @@ mod tests {
 
     #[test]
     fn the_rate_falls_as_asked_unless_that_would_blind_the_controller() {
-        for (camera, wanted, expected) in [(30, 30, 30), (30, 20, 20), (30, 15, 15), (25, 17, 17), (15, 3, 7), (10, 5, 10)] {
+        for (camera, wanted, expected) in
+            [(30, 30, 30), (30, 20, 20), (30, 15, 15), (25, 17, 17), (15, 3, 7), (10, 5, 10)]
+        {
             let (mut sieve, interval) = (Sieve::default(), Duration::from_secs(1) / wanted);
             let times = (0..10 * camera).map(|frame| Time(Duration::from_secs(frame.into()) / camera));
             let passed = times.filter(|&time| sieve.passes(time, interval)).count();

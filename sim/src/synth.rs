@@ -26,8 +26,13 @@ pub struct Synthetic {
 impl Synthetic {
     /// Views without end. The same seed gives the same.
     pub fn views(seed: u64) -> impl Iterator<Item = Self> {
+        Self::views_of(seed, VIEWS_OF_A_COOP, true)
+    }
+
+    /// The same, with so many views of each coop, and with or without eggs. The first coop depends only on the seed.
+    pub fn views_of(seed: u64, per_coop: u64, has_eggs: bool) -> impl Iterator<Item = Self> {
         let mut seeds = Dice::seed_from_u64(seed);
-        std::iter::repeat_with(move || Dice::seed_from_u64(seeds.random())).flat_map(|mut dice| {
+        std::iter::repeat_with(move || Dice::seed_from_u64(seeds.random())).flat_map(move |mut dice| {
             let far = vec2(dice.between(1.6, 4.0), dice.between(1.6, 4.0));
             let mut room = Room::random(&mut dice, [Vec2::ZERO, far]);
             room.posters = Poster::all_round(far, 2, dice.between(0.1, 0.2), dice.random_range(0..500));
@@ -38,11 +43,15 @@ impl Synthetic {
                 [319.5, 239.5],
                 [barrel, 0.01, 0.0, 0.0, 0.0],
             ));
-            (0..VIEWS_OF_A_COOP).map(move |_| Self::take(&mut dice, &room, far, &mut renderer))
+            // An empty coop is seen from other places, so that the two sets share no view.
+            if !has_eggs {
+                dice = Dice::seed_from_u64(dice.random());
+            }
+            (0..per_coop).map(move |_| Self::take(&mut dice, &room, far, has_eggs, &mut renderer))
         })
     }
 
-    fn take(dice: &mut Dice, room: &Room, far: Vec2, renderer: &mut Renderer) -> Self {
+    fn take(dice: &mut Dice, room: &Room, far: Vec2, has_eggs: bool, renderer: &mut Renderer) -> Self {
         let (robot, heading) = (dice.point(far - 0.4) + 0.2, dice.angle());
         let ahead = |dice: &mut Dice, [near, furthest]: [f32; 2], spread: f32, margin: f32| {
             let place =
@@ -50,7 +59,7 @@ impl Synthetic {
             place.clamp(Vec2::splat(margin), far - margin)
         };
         let (mut things, mut is_hen, mut eggs) = (Vec::new(), Vec::new(), Vec::<Vec2>::new());
-        for _ in 0..dice.random_range(0..9) {
+        for _ in 0..dice.random_range(0..9) * i32::from(has_eggs) {
             let beside =
                 eggs.last().filter(|_| dice.chance(0.25)).map(|last| *last + Vec2::from_angle(dice.angle()) * 0.06);
             let (place, width) =

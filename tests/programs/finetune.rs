@@ -19,10 +19,9 @@ fn desk_with_set([hen, egg]: [u8; 2]) -> Desk {
     desk
 }
 
-/// On a board that is the desk's own, so that other tests' robots are not yielded to.
 fn finetune(desk: &Desk, words: &str) -> std::process::Command {
     let mut command = desk.clutch(&format!("finetune {words}"));
-    command.env("CLUTCH_ROOT", desk.path("board")).env("CUDA_VISIBLE_DEVICES", "");
+    command.env("CUDA_VISIBLE_DEVICES", "");
     command
 }
 
@@ -44,9 +43,9 @@ fn with_no_steps_the_model_in_use_comes_out_as_it_went_in_and_what_cannot_work_i
     ends_with(0, &mut finetune(&desk, "set --out same.onnx --steps 0"));
     assert!(desk.read("same.onnx") == desk.read("other.onnx"));
 
-    desk.write("board/proc/meminfo", "MemAvailable: 90000 kB");
+    desk.write("root/proc/meminfo", "MemAvailable: 90000 kB");
     assert!(ends_with(1, &mut finetune(&desk, "set --out new.onnx")).log.contains("raise --max-memory, or free some"));
-    desk.write("board/proc/meminfo", "MemAvailable: 5000000 kB");
+    desk.write("root/proc/meminfo", "MemAvailable: 5000000 kB");
     desk.write("set/masks/3.png", "not a mask");
     for (words, cause) in [
         ("set --device cuda", "cannot train on CUDA"),
@@ -89,13 +88,13 @@ fn labels_of_eggs_alone_cost_no_hens_and_a_killed_run_resumes_to_the_same_model(
 
 #[test]
 fn it_pauses_when_hot_yields_to_a_robot_and_shrinks_when_memory_runs_short() {
-    let (desk, zone) = (desk_with_set([1, 2]), "board/sys/class/thermal/thermal_zone1");
+    let (desk, zone) = (desk_with_set([1, 2]), "root/sys/class/thermal/thermal_zone1");
     desk.write(format!("{zone}/type"), "gpu-thermal\n");
     desk.write(format!("{zone}/temp"), "93000\n");
     let run = Running::start(&mut finetune(&desk, "set --out new.onnx --steps 1000"));
     run.line_with("pausing: gpu-thermal is at 93");
-    desk.write("board/proc/meminfo", "MemAvailable: 100000 kB");
-    desk.write("board/proc/77/cmdline", "/usr/bin/clutch\0--config\0robot.toml\0run\0");
+    desk.write("root/proc/meminfo", "MemAvailable: 100000 kB");
+    desk.write("root/proc/77/cmdline", "/usr/bin/clutch\0--config\0robot.toml\0run\0");
     desk.write(format!("{zone}/temp"), "60000\n");
     for news in ["has cooled", "a robot is running", "memory is getting tight"] {
         run.line_with(news);

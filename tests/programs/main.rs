@@ -1,5 +1,7 @@
 //! The built programs, driven as users drive them.
 
+mod board;
+mod buckets;
 mod calibrate;
 mod cameras;
 mod desktop;
@@ -8,6 +10,8 @@ mod engines;
 mod finetune;
 mod import;
 mod missions;
+mod population;
+mod ranks;
 mod real_photos;
 mod recordings;
 mod replay;

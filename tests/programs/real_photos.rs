@@ -158,7 +158,7 @@ fn sample_outlines_cover_their_known_pixels() {
 fn fine_tuning_learns_a_nest_box_and_keeps_what_it_knew() {
     let (Some(photos), desk) = (shared("photos"), Desk::default()) else { return };
     let mut command = desk.clutch("finetune --out nest.onnx");
-    ends_with(0, command.arg(photos.join("site-train")).env("CLUTCH_ROOT", desk.path("")));
+    ends_with(0, command.arg(photos.join("site-train")));
     let figures = |split: &str, model: &str| {
         let all = ends_with(0, desk.clutch(&format!("eval --json {model}")).arg(photos.join(split))).json().remove(0);
         ["egg_f1", "hen_recall"].map(|key| all[key].as_f64().unwrap())

@@ -4,25 +4,12 @@ use std::num::NonZeroUsize;
 
 use clutch_network::{Engine, Instructions, Model, Tensor, Threaded};
 use clutch_picture::{Size, encode_grey_png};
-use clutch_tests::{Desk, Running, ends_with, nest, repository};
-
-/// Eight labelled photos in `set/`, two backgrounds in `empty/`, and a recipe for tiny scenes with these further keys.
-fn desk_with_set(keys: &str) -> Desk {
-    let desk = Desk::default();
-    for seed in 0..8 {
-        let (picture, mask) = nest(seed, true);
-        desk.write(format!("set/images/{seed}.jpg"), picture.to_jpeg(90).unwrap());
-        desk.write(format!("set/masks/{seed}.png"), encode_grey_png(&mask, picture.size()));
-        // These are not empty at all, so mining is sure to find something in them.
-        desk.write(format!("empty/{}.jpg", seed % 2), picture.to_jpeg(90).unwrap());
-    }
-    desk.write("recipe.toml", format!("crop = 96\nbatch = 4\nchunk = 2\n{keys}"));
-    desk
-}
+use clutch_tests::{Desk, Running, desk_to_train_on, ends_with, nest, repository};
+use serde_json::Value;
 
 #[test]
 fn a_killed_run_resumes_to_the_same_model_on_any_number_of_threads() {
-    let desk = desk_with_set("steps = 40\ncheckpoint_every = 3\nmine_every = 8\njudge_every = 100");
+    let desk = desk_to_train_on("steps = 40\ncheckpoint_every = 3\nmine_every = 8\njudge_every = 100");
     let train =
         |words: &str| desk.clutch(&format!("train set --backgrounds empty --recipe recipe.toml --device cpu {words}"));
     let whole = ends_with(0, &mut train("--out whole --threads 1"));
@@ -40,7 +27,7 @@ fn a_killed_run_resumes_to_the_same_model_on_any_number_of_threads() {
     assert!(desk.read("killed/model.onnx") == desk.read("whole/model.onnx"), "running a finished run again changed it");
     let mut files: Vec<_> = desk.path("killed").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     files.sort();
-    assert_eq!(files, ["checkpoint.safetensors", "curves.svg", "model.onnx", "overlays.png", "samples.png"]);
+    assert_eq!(files, ["checkpoint.safetensors", "curves.svg", "events", "model.onnx", "overlays.png", "samples.png"]);
 
     assert!(ends_with(1, &mut train("--out killed --seed 2")).log.contains("another recipe or seed"));
     ends_with(0, &mut train("--out other --seed 2"));
@@ -53,7 +40,7 @@ fn a_killed_run_resumes_to_the_same_model_on_any_number_of_threads() {
 #[test]
 fn a_worse_model_never_replaces_the_best_even_after_a_resume() {
     // Once it has warmed up, this rate ruins the bundled weights.
-    let desk = desk_with_set("rate = 0.3\npretrained_rate = 1\njudge_every = 2");
+    let desk = desk_to_train_on("rate = 0.3\npretrained_rate = 1\njudge_every = 2");
     let train = |steps: u32| {
         ends_with(0, &mut desk.clutch(&format!("train set --recipe recipe.toml --out run --steps {steps}")))
     };
@@ -70,7 +57,7 @@ fn a_worse_model_never_replaces_the_best_even_after_a_resume() {
 #[test]
 fn new_classes_are_learnt_into_a_file_that_onnx_runtime_runs() {
     let desk =
-        desk_with_set("steps = 150\nrate = 0.01\n[loss]\njaccard = 0.5\n[augmentation]\nphoto = 0.6\nbad_light = 0");
+        desk_to_train_on("steps = 150\nrate = 0.01\n[loss]\njaccard = 0.5\n[augmentation]\nphoto = 0.6\nbad_light = 0");
     desk.write("set/classes.txt", "duck\negg\nfox\n");
     let outcome = ends_with(0, &mut desk.clutch("train set --recipe recipe.toml --out run"));
     assert!(outcome.log.contains("warning: the class \"fox\" has no examples") && outcome.out == "run/model.onnx\n");
@@ -108,7 +95,7 @@ fn assert_onnx_runtime_agrees(desk: &Desk, file: &str) {
 
 #[test]
 fn what_cannot_work_is_refused_before_the_first_step() {
-    let desk = desk_with_set("steps = 1");
+    let desk = desk_to_train_on("steps = 1");
     desk.write("typo.toml", "[loss]\nfocall = 1");
     desk.write("old/model.onnx", "a model that somebody wants to keep");
     desk.write("torn/checkpoint.safetensors", "half");
@@ -120,6 +107,7 @@ fn what_cannot_work_is_refused_before_the_first_step() {
     refused("--out run --device cuda", "cannot train on CUDA");
     refused("--out run --max-memory 100M", "raise --max-memory");
     refused("--out run --start recipe.toml", "recipe.toml: is not an ONNX file");
+    refused("--out run --devices cpu,1", "cannot train on cuda:1");
     refused("--out old", "a new run would replace it");
     refused("--out torn", "torn/checkpoint.safetensors is not a whole checkpoint");
     desk.write(
@@ -128,4 +116,25 @@ fn what_cannot_work_is_refused_before_the_first_step() {
     );
     refused("--out run", "set/masks/3.png: is an unclear mask");
     ends_with(2, &mut desk.clutch("train set"));
+}
+
+#[test]
+fn it_foretells_its_cost_stops_when_it_gains_nothing_and_tensorboard_and_a_watcher_follow_it() {
+    // This rate changes nothing.
+    let desk = desk_to_train_on("steps = 500\nrate = 1e-9\njudge_every = 8\ncheckpoint_every = 4");
+    let watcher = Running::start(&mut desk.clutch("eval --watch run --json"));
+    let log = ends_with(0, &mut desk.clutch("train set --recipe recipe.toml --out run --patience 2 --price 3.60")).log;
+    for text in ["expected: about ", " at 3.60 an hour", "the last 2 scores brought no gain", "step 24 ("] {
+        assert!(log.contains(text) && !log.contains("step 28"), "no {text} in {log}");
+    }
+    let watched: Value = serde_json::from_str(&watcher.line_with("\"step\":24")).unwrap();
+    assert!(watcher.succeeds());
+    assert!(ends_with(0, &mut desk.clutch("eval set --watch run")).out.starts_with("step 24: score 0.9"));
+
+    let events = &ends_with(0, desk.python(&repository("tests/read_events.py")).arg("run")).json()[0]["events"];
+    let steps =
+        |tag: &str| events[tag].as_array().unwrap().iter().map(|point| point[0].as_u64().unwrap()).collect::<Vec<_>>();
+    assert_eq!((steps("train/loss"), steps("held_out/overlays")), (vec![4, 8, 12, 16, 20, 24], vec![8, 16, 24]));
+    let scores = [&events["held_out/score"][2][1], &watched["score"]].map(|score| score.as_f64().unwrap());
+    assert!((scores[0] - scores[1]).abs() < 1e-6 && events["held_out/overlays"][0][1][0] == 1920, "{events}");
 }

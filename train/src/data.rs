@@ -1,18 +1,45 @@
 //! A run's photos: opened, checked, and divided into those to learn from and those to judge on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clutch_dataset::{Composer, Dataset, Entry, Labelled, Material, Split, Survey, canonical_name};
+use clutch_dataset::{Composer, Dataset, Entry, Labelled, Material, Renaming, Split, Survey, canonical_name};
 use clutch_picture::{Picture, Size, contact_sheet, find_photos};
+use clutch_store::{Access, LocalSet};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Arguments;
 use crate::architecture::INPUT;
 use crate::judge::Judge;
+use crate::log;
 use crate::recipe::Recipe;
 
 const FAULTS_SHOWN: usize = 10;
+
+/// Where the photos are, and how their classes are renamed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sources {
+    pub data: PathBuf,
+    pub backgrounds: Option<PathBuf>,
+    pub classes: Vec<String>,
+}
+
+impl Sources {
+    /// The same, for a program in another folder; `None` if JSON cannot hold the names.
+    pub fn absolute(&self) -> Option<Self> {
+        let whole = |path: &PathBuf| path.canonicalize().unwrap_or(path.clone());
+        let sources = Self {
+            data: whole(&self.data),
+            backgrounds: self.backgrounds.as_ref().map(whole),
+            classes: self.classes.clone(),
+        };
+        serde_json::to_value(&sources).is_ok().then_some(sources)
+    }
+
+    pub fn renamings(&self) -> Vec<Renaming> {
+        self.classes.iter().filter_map(|text| text.parse().ok()).collect()
+    }
+}
 
 pub struct Data {
     /// As the model will name them.
@@ -22,17 +49,20 @@ pub struct Data {
     /// Changes when the photos' names or the objects or pixels of any class in any source do.
     pub digest: String,
     pub description: String,
+    /// They keep what came from a bucket in the cache.
+    pub copies: Vec<LocalSet>,
 }
 
 impl Data {
     /// Reads every photo once, so that a bad file stops the run now and not in the night.
-    pub fn open(Arguments { data: folder, backgrounds, classes, .. }: &Arguments, recipe: &Recipe) -> Result<Self> {
-        let dataset = Dataset::open(folder)?.renamed(classes);
-        let backgrounds = backgrounds
-            .as_deref()
-            .map_or(Ok(Dataset::default()), |folder| open_backgrounds(folder, "--backgrounds"))?;
+    pub fn open(sources: &Sources, access: &Access, recipe: &Recipe) -> Result<Self> {
+        let (folder, local) = (&sources.data, |path: &PathBuf| LocalSet::open(path, access, log::say_for_rank));
+        let copies = [folder].into_iter().chain(&sources.backgrounds).map(local).collect::<Result<Vec<_>, _>>()?;
+        let dataset = Dataset::open(copies[0].path())?.renamed(&sources.renamings());
+        let backgrounds =
+            copies.get(1).map_or(Ok(Dataset::default()), |copy| open_backgrounds(copy.path(), "--backgrounds"))?;
         let mut survey = Survey::of(&dataset);
-        survey.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        survey.warnings.iter().for_each(|warning| log::say(format!("warning: {warning}")));
         survey.faults.extend(Survey::of(&backgrounds).faults);
         refuse_faults(&survey.faults)?;
         ensure!(
@@ -52,11 +82,13 @@ impl Data {
             let lacks = |side: &Material| side.photos.iter().all(|(_, held)| !held.contains(&class));
             ensure!(!lacks(&training), "every {name:?} is in a source that is held out; hold out others");
             if lacks(&held_out) {
-                eprintln!("warning: no held-out photo has a {name:?}, so its score and its threshold are not measured");
+                log::say(format!(
+                    "warning: no held-out photo has a {name:?}, so its score and its threshold are not measured"
+                ));
             }
         }
         let judged = if training.photos.len() == dataset.entries.len() {
-            eprintln!("warning: there are too few photos to hold any out, so the scores below are on training photos");
+            log::say("warning: there are too few photos to hold any out, so the scores below are on training photos");
             "none".into()
         } else {
             format!("{} and {}", held_out.photos.len(), held_out.backgrounds.len())
@@ -71,25 +103,24 @@ impl Data {
             judge: Judge::new(held_out, &classes, recipe),
             digest: format!("{:.16x}", digest.finalize()),
             classes,
+            copies,
         })
     }
+}
 
-    /// The run's first scenes with their labels, to see what the network is shown.
-    pub fn sample_sheet(&self, recipe: &Recipe) -> Result<Picture> {
-        let sample = |index| {
-            let Labelled { mut picture, regions } =
-                self.composer.scene(recipe.seed, index, Size::new(recipe.crop, recipe.crop))?.into();
-            for region in regions {
-                let class = region.class.filter(|_| !region.ignore);
-                picture.outline(
-                    region.bounds,
-                    class.map_or([128; 3], |class| clutch_picture::class_colour(class as u8 + 1)),
-                );
-            }
-            Ok(picture)
-        };
-        Ok(contact_sheet(&(0..40).map(sample).collect::<Result<Vec<_>>>()?, 8, Size::new(240, 240)))
-    }
+/// The run's first scenes with their labels, to see what the network is shown.
+pub fn sample_sheet(composer: &Composer, recipe: &Recipe) -> Result<Picture> {
+    let sample = |index| {
+        let Labelled { mut picture, regions } =
+            composer.scene(recipe.seed, index, Size::new(recipe.crop, recipe.crop))?.into();
+        for region in regions {
+            let class = region.class.filter(|_| !region.ignore);
+            picture
+                .outline(region.bounds, class.map_or([128; 3], |class| clutch_picture::class_colour(class as u8 + 1)));
+        }
+        Ok(picture)
+    };
+    Ok(contact_sheet(&(0..40).map(sample).collect::<Result<Vec<_>>>()?, 8, Size::new(240, 240)))
 }
 
 pub fn refuse_faults(faults: &[clutch_dataset::Error]) -> Result<()> {

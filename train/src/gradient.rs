@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use tch::Tensor;
 
-use crate::net::{Layer, Weights};
+use crate::crew::{Crew, note_progress};
+use crate::net::{Layer, Weights, to_vec};
 use crate::optimiser::{Optimiser, Role};
 
 /// The mean over a batch's chunks of `loss_of`, and its gradient for each layer that is not fixed.
@@ -41,6 +42,26 @@ pub fn of_batch<Chunk: Sync>(
     Ok((loss, sums.as_chunks().0.iter().map(layer).collect()))
 }
 
+/// The mean of the ranks' losses and gradients. They travel as one message.
+pub fn averaged(crew: &Crew, (loss, gradients): (f64, Vec<Layer>)) -> Result<(f64, Vec<Layer>)> {
+    if crew.is_alone() {
+        return Ok((loss, gradients));
+    }
+    let flat: Vec<Tensor> = gradients.iter().flat_map(Layer::tensors).map(|tensor| tensor.flatten(0, -1)).collect();
+    let (device, ranks) = (flat[0].device(), crew.in_job.size as f64);
+    let mut values =
+        to_vec::<f32>(&Tensor::cat(&[Tensor::cat(&flat, 0), Tensor::from_slice(&[loss as f32]).to(device)], 0));
+    crew.sum(&mut values)?;
+    let (means, mut start) = (Tensor::from_slice(&values).to(device) / ranks, 0);
+    let mut next = |like: &Tensor| {
+        start += like.numel() as i64;
+        means.slice(0, start - like.numel() as i64, start, 1).view_as(like)
+    };
+    let layers =
+        gradients.iter().map(|layer| Layer { weights: next(&layer.weights), bias: next(&layer.bias) }).collect();
+    Ok((f64::from(values[values.len() - 1]) / ranks, layers))
+}
+
 /// The result of `work` on each item, in order. Each of `tools` gets a thread, which takes items as it is free.
 pub fn share_out<Tool: Send, Item: Sync, Out: Send>(
     items: &[Item],
@@ -52,7 +73,7 @@ pub fn share_out<Tool: Send, Item: Sync, Out: Send>(
         crate::device::use_one_core();
         let places =
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&place| place < items.len());
-        places.map(|place| (place, work(&mut tool, &items[place]))).collect::<Vec<_>>()
+        places.map(|place| (place, work(&mut tool, &items[place]))).inspect(|_| note_progress()).collect::<Vec<_>>()
     };
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = tools.map(|tool| scope.spawn(|| labour(tool))).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clutch_dataset::{CHICKEN, Composer, Entry, Labelled, Material, Scorecard};
 use clutch_network::{Detections, Detector, Engine, EngineError, Graph, LOGIT_SCALE};
 use clutch_picture::{Picture, Size, contact_sheet};
@@ -11,6 +11,7 @@ use tch::Tensor;
 
 use crate::architecture::{CELL, INPUT};
 use crate::gradient::share_out;
+use crate::interruption::{self, Interrupted};
 use crate::net::{self, Weights};
 use crate::recipe::Recipe;
 
@@ -18,6 +19,7 @@ use crate::recipe::Recipe;
 pub const LOWEST_THRESHOLD: f32 = 0.4;
 /// Held-out photos are as easy as the training photos. Scenes composed from them add the hard cases.
 const MOST_COMPOSED: usize = 96;
+const LEAST_GAIN: f64 = 0.001;
 pub const SHEET_TILE: Size = Size::new(320, 240);
 const SHEET_COLUMNS: usize = 6;
 const SHEET_TILES: usize = 30;
@@ -45,6 +47,13 @@ impl std::fmt::Display for Verdict {
     }
 }
 
+/// Whether the last `patience` of these scores have brought no gain.
+pub fn have_levelled(scores: impl IntoIterator<Item = f64>, patience: usize) -> bool {
+    let count =
+        |(best, since): (f64, usize), score| if score > best + LEAST_GAIN { (score, 0) } else { (best, since + 1) };
+    patience > 0 && scores.into_iter().fold((f64::MIN, 0), count).1 >= patience
+}
+
 enum Case {
     Photo(Entry),
     Composed(u64),
@@ -66,12 +75,19 @@ impl Judge {
         Self { cases, composer, classes: classes.into() }
     }
 
+    /// The same, on photos as they are.
+    pub fn without_scenes(mut self) -> Self {
+        self.cases.retain(|case| matches!(case, Case::Photo(_)));
+        self
+    }
+
     /// The verdict on the detectors, which are alike and get a thread each, and a sheet of overlays.
     /// It takes the thresholds of an `earlier` verdict, or else chooses them.
     pub fn judge(&self, detectors: Vec<Detector>, earlier: Option<&Verdict>) -> Result<(Verdict, Picture)> {
         let card = Mutex::new(Scorecard::new(&self.classes, self.classes.iter().map(String::as_str)));
         let numbered: Vec<_> = self.cases.iter().enumerate().collect();
         let tiles = share_out(&numbered, detectors.into_iter(), |detector, &(number, case)| -> Result<_> {
+            ensure!(!interruption::is_raised(), Interrupted);
             let (source, photo) = match case {
                 Case::Photo(entry) => (entry.source.as_str(), entry.load()?),
                 Case::Composed(index) => {

@@ -9,6 +9,7 @@ use clutch_picture::Size;
 use tch::{Device, Tensor};
 
 use crate::architecture::CELL;
+use crate::crew::Seat;
 use crate::loss::Truth;
 use crate::net;
 use crate::recipe::Recipe;
@@ -56,20 +57,26 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// Starts at `step`. The workers end when the loader is dropped.
+    /// For one rank, from chunk number `first` of the job: of each step's chunks, the ranks take a batch each.
+    /// The workers end when the loader is dropped.
     pub fn start<'a>(
         scope: &'a Scope<'a, '_>,
         composer: &'a Composer,
-        recipe: &'a Recipe,
-        step: u64,
+        recipe: Recipe,
+        first: u64,
+        seat: Seat,
         workers: usize,
     ) -> Self {
-        let chunks_per_step = recipe.batch / recipe.chunk;
+        let chunks_per_step = recipe.chunks_per_step() as usize;
         let start_worker = |worker: usize| {
-            let (sender, queue) = sync_channel((2 * chunks_per_step).div_ceil(workers));
-            let mut indices = (step * chunks_per_step as u64 + worker as u64..).step_by(workers);
-            scope
-                .spawn(move || indices.try_for_each(|index| sender.send(Chunk::compose(composer, recipe, index)).ok()));
+            let ((sender, queue), recipe) = (sync_channel((2 * chunks_per_step).div_ceil(workers)), recipe.clone());
+            let in_job = move |ours: usize| {
+                (ours / chunks_per_step * seat.size + seat.rank) * chunks_per_step + ours % chunks_per_step
+            };
+            let mut indices = (worker..).step_by(workers).map(move |ours| first + in_job(ours) as u64);
+            scope.spawn(move || {
+                indices.try_for_each(|index| sender.send(Chunk::compose(composer, &recipe, index)).ok())
+            });
             queue
         };
         Self { queues: (0..workers).map(start_worker).collect(), chunks_per_step }

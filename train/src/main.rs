@@ -1,82 +1,51 @@
 //! `clutch-train`: labelled photos in, one INT8 ONNX file out. `clutch train` runs this program.
 //!
 //! A [`recipe`] says what to do. [`architecture`] lays out the layers and [`start`] gives them weights.
-//! Then [`run`] loops: the [`loader`] composes scenes, [`gradient`] takes them through [`net`] and
-//! [`loss`], and the [`optimiser`] moves the weights. Now and then [`judge`] scores them on held-out
-//! photos, and the best so far go through [`quantise`] into the model file. [`mining`] feeds the network's
-//! mistakes back into the scenes. A [`checkpoint`] holds all of it.
+//! Then the [`trainer`] loops: the [`loader`] composes scenes, [`gradient`] takes them through [`net`] and [`loss`],
+//! the ranks of the [`crew`] average that, and the [`optimiser`] moves the weights. [`mining`] feeds the network's
+//! mistakes back into the scenes. Now and then the [`examiner`] has the [`judge`] score the weights on held-out photos,
+//! and takes the best so far through [`quantise`] into the model file. A [`checkpoint`] holds all of it.
 //!
-//! `clutch finetune` runs this program too, with `--finetune` first: [`tune`] puts the same parts together otherwise.
+//! A [`job`] is one such [`run`], or a [`population`] of them. `clutch finetune` and `clutch eval --watch` start this
+//! program too, with a flag of their own first: [`tune`] and [`watch`] put the same parts together otherwise.
 
 mod architecture;
+mod arguments;
 mod checkpoint;
+mod crew;
 mod data;
 mod device;
+mod errand;
+mod events;
+mod examiner;
 mod folder;
 mod gradient;
+mod interruption;
+mod job;
 mod judge;
 mod loader;
+mod log;
 mod loss;
 mod memory;
+mod meter;
 mod mining;
 mod net;
 mod optimiser;
 mod plot;
+mod population;
 mod progress;
 mod quantise;
 mod recipe;
 mod run;
 mod start;
+mod trainer;
 mod tune;
+mod watch;
 
-use std::num::{NonZeroU64, NonZeroUsize};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
+use arguments::Arguments;
 use clap::{CommandFactory, Parser};
-use clutch_dataset::Renaming;
-
-/// Train a network on labelled photos. Run the same command again to resume.
-#[derive(Debug, Parser)]
-#[command(name = "clutch-train", bin_name = "clutch train", version)]
-struct Arguments {
-    /// Labelled photos, in any format
-    #[arg(value_name = "DIR")]
-    data: PathBuf,
-    /// The folder for the model, the checkpoint, the curves and the overlays
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// Photos that hold none of the classes: scenes to paste into, and things to tell apart
-    #[arg(long, value_name = "DIR")]
-    backgrounds: Option<PathBuf>,
-    /// Take one of the labels' classes as another, as `background`, or as something to `ignore`
-    #[arg(long = "class", value_name = "FROM=TO")]
-    classes: Vec<Renaming>,
-    /// A TOML file of settings: losses, augmentation, learning rate, sources to hold out
-    #[arg(long, value_name = "FILE")]
-    recipe: Option<PathBuf>,
-    /// Starting weights: a Clutch model, ResNet-18 as .safetensors, or `scratch` [default: the bundled model]
-    #[arg(long, value_name = "FILE", alias = "model")]
-    start: Option<PathBuf>,
-    /// Stop after this many steps [default: 2000, unless --minutes is given]
-    #[arg(long, value_name = "N")]
-    steps: Option<NonZeroU64>,
-    /// Stop after this much training; the learning rate then follows the clock
-    #[arg(long, value_name = "N", value_parser = recipe::parse_minutes)]
-    minutes: Option<f64>,
-    /// Where all of the run's randomness comes from
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Where to compute; `auto` says what it chose and why
-    #[arg(long, value_enum, default_value_t, alias = "engine")]
-    device: device::Choice,
-    /// Threads that compute; the result does not depend on it [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Use fewer threads, if need be, to stay under this much memory, such as 1.5G
-    #[arg(long, value_name = "SIZE", value_parser = memory::parse_size)]
-    max_memory: Option<u64>,
-}
 
 /// Into the current folder.
 fn write_man_pages() -> anyhow::Result<()> {
@@ -89,13 +58,16 @@ fn main() -> ExitCode {
         Some(first) if first == "--finetune" => {
             tune::finetune(&tune::Arguments::parse_from(std::env::args_os().skip(1)))
         }
+        Some(first) if first == "--watch" => watch::watch(&watch::Arguments::parse()),
         // `clutch doctor` and the packaging call these two.
         Some(first) if first == "--device-check" => device::check(),
         Some(first) if first == "--manual" => write_man_pages(),
-        _ => run::train(&Arguments::parse()),
+        _ => job::train(&Arguments::parse()),
     };
+    log::flush();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<crew::Deserted>() => ExitCode::FAILURE,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

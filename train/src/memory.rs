@@ -9,22 +9,6 @@ const BASE_BYTES: u64 = 600 << 20;
 /// What one thread holds for each pixel of its chunk: results, gradients, and scenes in waiting.
 const BYTES_PER_PIXEL: u64 = 600;
 
-/// Reads a size such as `1.5G`, `800M` or `2GiB`.
-pub fn parse_size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_uppercase();
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = match text[number.len()..].trim_end_matches('B').trim_end_matches('I') {
-        "M" => Some(1u64 << 20),
-        "G" => Some(1 << 30),
-        _ => None,
-    };
-    let number = number.trim().parse().ok().filter(|number: &f64| *number > 0.0);
-    number
-        .zip(unit)
-        .map(|(number, unit)| (number * unit as f64) as u64)
-        .ok_or("expected a size such as 1.5G or 800M".into())
-}
-
 /// The most threads, up to `wanted`, that fit in `limit` bytes.
 pub fn threads_within(limit: u64, wanted: usize, recipe: &Recipe) -> Result<usize> {
     let per_thread = BYTES_PER_PIXEL * (recipe.chunk * recipe.crop * recipe.crop) as u64;

@@ -50,6 +50,12 @@ impl Optimiser {
         Self { roles, average: weights.map(Tensor::copy), momentum: weights.map(Tensor::zeros_like), sizes, weights }
     }
 
+    pub fn map(&self, change: impl Fn(&Tensor) -> Tensor) -> Self {
+        let [weights, average, momentum, sizes] =
+            [&self.weights, &self.average, &self.momentum, &self.sizes].map(|all| all.map(&change));
+        Self { roles: self.roles.clone(), weights, average, momentum, sizes }
+    }
+
     /// Takes step number `step`, from 0. `gradients` has one entry for each layer that is not fixed.
     pub fn step(&mut self, gradients: &[Layer], step: u64, rate: f64, pretrained_share: f64) {
         let trained = (0..self.roles.len()).filter(|&place| self.roles[place] != Role::Fixed);

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::log;
+
 const TICKS: f64 = 10_000.0;
 
 /// Shows how a run is doing, and sums up the steps since its last line.
@@ -20,7 +22,7 @@ impl Progress {
     pub fn new(done: f64) -> Self {
         let style =
             ProgressStyle::with_template("{bar:32} {percent:>3}% {eta:>4} left  {msg}").expect("the template is valid");
-        let bar = ProgressBar::new(TICKS as u64).with_style(style).with_position((done * TICKS) as u64);
+        let bar = log::BARS.add(ProgressBar::new(TICKS as u64)).with_style(style).with_position((done * TICKS) as u64);
         bar.reset_eta();
         Self { bar, steps: 0, images: 0, loss: 0.0, busy: Duration::ZERO, waiting: Duration::ZERO }
     }
@@ -32,37 +34,42 @@ impl Progress {
         self.loss += loss;
         self.busy += began.elapsed();
         self.waiting += waiting;
-        self.bar.set_position((done * TICKS) as u64);
-        self.bar.set_message(self.summary());
+        let (bar, summary) = (self.bar.clone(), self.summary());
+        log::show(move || {
+            bar.set_position((done * TICKS) as u64);
+            bar.set_message(summary);
+        });
     }
 
     fn mean_loss(&self) -> f64 {
         self.loss / f64::from(self.steps)
     }
 
+    /// Images a second, and the share of the time spent waiting for data.
+    pub fn speed(&self) -> [f64; 2] {
+        [self.images as f64 / self.busy.as_secs_f64(), self.waiting.div_duration_f64(self.busy)]
+    }
+
     fn summary(&self) -> String {
-        let (rate, waiting) =
-            (self.images as f64 / self.busy.as_secs_f64(), 100.0 * self.waiting.div_duration_f64(self.busy));
+        let [rate, waiting] = self.speed();
         // Where the threads that compute make their own scenes, nothing waits.
-        let waiting = if self.waiting.is_zero() { String::new() } else { format!(", {waiting:.0}% waiting for data") };
+        let waiting =
+            if self.waiting.is_zero() { String::new() } else { format!(", {:.0}% waiting for data", 100.0 * waiting) };
         format!("loss {:.4}, {rate:.1} images/s{waiting}", self.mean_loss())
     }
 
     /// Logs the steps since the last call, and gives their mean loss.
     pub fn log_steps(&mut self, step: u64, done: f64) -> f64 {
-        self.say(&format!("step {step} ({:.0}%): {}", 100.0 * done, self.summary()));
+        log::say(format!("step {step} ({:.0}%): {}", 100.0 * done, self.summary()));
         let loss = self.mean_loss();
         (self.steps, self.images, self.loss, self.busy, self.waiting) = Default::default();
         loss
-    }
-
-    pub fn say(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.bar.finish_and_clear();
+        let bar = self.bar.clone();
+        log::show(move || bar.finish_and_clear());
     }
 }

@@ -74,7 +74,7 @@ impl Recipe {
         read().with_context(|| format!("{} is not a usable recipe (docs/training.md lists the keys)", path.display()))
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         ensure!(
             self.version <= VERSION,
             "it has version {}, and this Clutch reads {VERSION}; upgrade Clutch",
@@ -103,6 +103,11 @@ impl Recipe {
         ensure!((0.0..=1.0).contains(&self.pretrained_rate), "`pretrained_rate` must be from 0 to 1");
         ensure!(self.augmentation.is_valid(), "each key of [augmentation] is a probability, from 0 to 1");
         self.loss.check()
+    }
+
+    /// Of one rank.
+    pub fn chunks_per_step(&self) -> u64 {
+        (self.batch / self.chunk) as u64
     }
 
     /// How much of the run is done, from 0 to 1, by whichever limit is nearer.

@@ -165,6 +165,11 @@ impl Composer {
         self.mistakes = mistakes.into();
     }
 
+    /// From now on, ingredients go in with these odds.
+    pub fn use_odds(&mut self, odds: Augmentation) {
+        self.odds = odds;
+    }
+
     /// Scene number `index` of the stream `seed`. It depends on no earlier scene, so a run can stop and resume,
     /// and any number of threads can share the work.
     pub fn scene(&self, seed: u64, index: u64, size: Size) -> Result<Scene, Error> {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clutch_dataset::{Counts, Dataset, Inspection, Renaming, Survey};
+use clutch_store::{Access, LocalSet};
 use serde_json::{Value, json};
 
 use crate::{folders, output};
@@ -11,16 +12,21 @@ use crate::{folders, output};
 #[derive(Debug, clap::Args)]
 pub struct SetArguments {
     /// Labelled photos: COCO, YOLO, LabelMe, Pascal VOC, CVAT, Open Images, or images beside masks
-    #[arg(value_name = "DIR")]
-    data: PathBuf,
+    #[arg(value_name = "DIR", required = true)]
+    pub data: Option<PathBuf>,
     /// Take one of the labels' classes as another, as `background`, or as something to `ignore`
     #[arg(long = "class", value_name = "FROM=TO")]
-    classes: Vec<Renaming>,
+    pub classes: Vec<Renaming>,
+    #[command(flatten)]
+    pub access: Access,
 }
 
 impl SetArguments {
-    pub fn open(&self) -> Result<Dataset> {
-        Ok(Dataset::open(&self.data)?.renamed(&self.classes))
+    /// The second keeps a bucket's photos in the cache.
+    pub fn open(&self) -> Result<(Dataset, LocalSet)> {
+        let path = self.data.as_deref().context("name some labelled photos")?;
+        let copy = LocalSet::open(path, &self.access, |news| tracing::info!("{news}"))?;
+        Ok((Dataset::open(copy.path())?.renamed(&self.classes), copy))
     }
 }
 
@@ -28,19 +34,19 @@ impl SetArguments {
 pub enum Command {
     /// Read every photo and label, count them by class and source, name each fault, and draw a contact sheet
     Check {
-        #[command(flatten)]
-        set: SetArguments,
         /// Print the counts as one JSON object
         #[arg(long)]
         json: bool,
         /// Where the contact sheet goes [default: ~/.cache/clutch/contact-sheet.png]
         #[arg(long, value_name = "FILE")]
         sheet: Option<PathBuf>,
+        #[command(flatten)]
+        set: SetArguments,
     },
 }
 
 pub fn run(Command::Check { set, json, sheet: asked }: &Command) -> Result<()> {
-    let dataset = set.open()?;
+    let (dataset, _copy) = set.open()?;
     let Inspection { mut survey, leaks, sheet, .. } = Inspection::of(&dataset);
     survey.faults.extend(leaks);
     survey.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

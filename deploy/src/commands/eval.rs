@@ -1,29 +1,32 @@
 //! `clutch eval`: a model's score on labelled photos.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
-use clutch_dataset::{CHICKEN, EGG, Figures, Scorecard, canonical_name};
-use clutch_network::Detections;
+use clutch_dataset::{CHICKEN, Dataset, EGG, Figures, Scorecard, canonical_name};
+use clutch_network::{Detections, Detector};
 use serde_json::{Map, Value, json};
 
 use super::dataset::SetArguments;
+use crate::libtorch;
 use crate::options::Options;
 use crate::output::{self, rounded};
 
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("data", |data| data.required(false).required_unless_present("watch")))]
 pub struct Arguments {
-    #[command(flatten)]
-    set: SetArguments,
     /// Print the figures as one JSON object
     #[arg(long)]
     json: bool,
+    /// Instead, score each new checkpoint of this run on the CPU; without DIR, on the photos that it holds out
+    #[arg(long, value_name = "RUN", conflicts_with = "model")]
+    watch: Option<PathBuf>,
+    #[command(flatten)]
+    set: SetArguments,
 }
 
-pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let (dataset, mut detector) = (arguments.set.open()?, options.detector()?);
-    dataset.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    for name in dataset.classes.iter().filter(|name| detector.class_named(canonical_name(name)).is_none()) {
-        tracing::warn!("the model has no class {name:?}, so it finds none");
-    }
+/// A detector's results, and the number of photos that could not be read.
+pub fn score(dataset: &Dataset, detector: &mut Detector) -> Result<(Scorecard, usize)> {
     let mut card = Scorecard::new(&dataset.classes, detector.classes().iter().map(|class| class.name.as_str()));
     let (mut found, mut failures) = (Detections::default(), 0);
     for entry in &dataset.entries {
@@ -35,6 +38,28 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         let reports: Vec<_> = found.instances().iter().map(|one| (one.class, one.bounds, one.score)).collect();
         card.add(&entry.source, &photo, &reports, &found.mask(found.size()));
     }
+    Ok((card, failures))
+}
+
+/// A checkpoint holds floats, which only the trainer runs.
+fn watch(options: &Options, Arguments { json, set, .. }: &Arguments, run: &Path) -> Result<()> {
+    let mut trainer = libtorch::trainer()?.0;
+    trainer.arg("--watch").arg(run).args(json.then_some("--json")).args(set.access.flags());
+    trainer.args(set.classes.iter().map(|renaming| format!("--class={renaming}")));
+    trainer.args(options.engine.threads.map(|threads| format!("--threads={threads}"))).arg("--").args(&set.data);
+    super::train::give_way_to(trainer)
+}
+
+pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
+    if let Some(run) = &arguments.watch {
+        return watch(options, arguments, run);
+    }
+    let ((dataset, _copy), mut detector) = (arguments.set.open()?, options.detector()?);
+    dataset.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for name in dataset.classes.iter().filter(|name| detector.class_named(canonical_name(name)).is_none()) {
+        tracing::warn!("the model has no class {name:?}, so it finds none");
+    }
+    let (card, failures) = score(&dataset, &mut detector)?;
     if arguments.json {
         output::line(to_json(&card, &dataset.classes))?
     } else {

@@ -45,13 +45,20 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     if arguments.check {
         return Config::read(&file).map(drop);
     }
-    ensure!(!file.exists(), "{} is there already, and is kept; move it away, or name another with --out", file.display());
+    ensure!(
+        !file.exists(),
+        "{} is there already, and is kept; move it away, or name another with --out",
+        file.display()
+    );
     let mut draft = Draft(TEMPLATE.into());
     find_camera(&mut draft);
-    let header = Board::here().jetson().and_then(|jetson| jetson.header_bus).map(|bus| format!("/dev/i2c-{bus}").into());
+    let header =
+        Board::here().jetson().and_then(|jetson| jetson.header_bus).map(|bus| format!("/dev/i2c-{bus}").into());
     match arguments.i2c.clone().or(header) {
         Some(bus) => find_body(&mut draft, Wiring::on(bus)),
-        None => tracing::info!("no bus is known for a servo board; if there is one, give --i2c or set `i2c` under [body]"),
+        None => {
+            tracing::info!("no bus is known for a servo board; if there is one, give --i2c or set `i2c` under [body]")
+        }
     }
     Config::parse(&draft.0, &file)?;
     output::file(&file, draft.0.as_bytes())?;

@@ -27,8 +27,10 @@ pub struct Arguments {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let (link, (arrivals, arrived)) = (arguments.connection.open(options)?.for_at_most(PATIENCE), mpsc::sync_channel(16));
-    let (_subscriber, mut heard) = (link.bus.subscribe(&HEALTH, move |health| drop(arrivals.try_send(health)))?, BTreeMap::new());
+    let (link, (arrivals, arrived)) =
+        (arguments.connection.open(options)?.for_at_most(PATIENCE), mpsc::sync_channel(16));
+    let (_subscriber, mut heard) =
+        (link.bus.subscribe(&HEALTH, move |health| drop(arrivals.try_send(health)))?, BTreeMap::new());
     link.run(|patience| {
         let health = arrived.recv_timeout(patience).ok();
         heard.extend(health.and_then(|health| Some((PARTS.iter().position(|&part| part == health.part)?, health))));
@@ -62,7 +64,11 @@ fn to_json(health: &Health) -> Value {
 fn in_words(health: &Health) -> Vec<Vec<String>> {
     let Health { part, state, engine, rate, dropped, temperature, volts, pace, .. } = health;
     let delays = format!("{:.0} ms (at worst {:.0})", health.delay * 1e3, health.worst_delay * 1e3);
-    let slowed = if *pace < 1.0 { format!("; too hot, so at {:.0}% of its frame rate and speed", 100.0 * pace) } else { "".into() };
+    let slowed = if *pace < 1.0 {
+        format!("; too hot, so at {:.0}% of its frame rate and speed", 100.0 * pace)
+    } else {
+        "".into()
+    };
     let rows = if part == Health::PERCEPTION {
         vec![
             ("sight", state.clone()),

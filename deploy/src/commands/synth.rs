@@ -24,16 +24,26 @@ pub struct Arguments {
     /// Another gives other coops
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// Take all views in the seed's first coop
+    #[arg(long)]
+    one_coop: bool,
+    /// The same, with hens but no eggs: something to try `clutch finetune --empty` on
+    #[arg(long)]
+    empty: bool,
 }
 
-pub fn run(&Arguments { ref folder, count, seed }: &Arguments) -> Result<()> {
+pub fn run(&Arguments { ref folder, count, seed, one_coop, empty }: &Arguments) -> Result<()> {
     ensure!(
         folder.read_dir().map_or(true, |mut all| all.next().is_none()),
         "{} is not empty; name a new folder",
         folder.display()
     );
     let (mut images, mut annotations, interrupted) = (Vec::new(), Vec::new(), super::interruption()?);
-    let views = (1..=count).zip(Synthetic::views(seed));
+    let views: Box<dyn Iterator<Item = _>> = match one_coop || empty {
+        true => Box::new(Synthetic::views_of(seed, count.into(), !empty)),
+        false => Box::new(Synthetic::views(seed)),
+    };
+    let views = (1..=count).zip(views);
     for (image, view) in views.take_while(|_| !interrupted.load(std::sync::atomic::Ordering::Relaxed)) {
         let (name, size) = (format!("coop{seed}_{image:05}.jpg"), view.picture.size());
         output::file(&folder.join("images").join(&name), &view.picture.to_jpeg(92).context("a view fits in a JPEG")?)?;

@@ -32,12 +32,17 @@ pub fn finetune(options: &Options, arguments: &Arguments) -> Result<()> {
     hand_over(trainer, options, arguments)
 }
 
-/// The trainer replaces this process, so that signals and the exit status are its own.
 fn hand_over(mut trainer: Command, options: &Options, Arguments { arguments }: &Arguments) -> Result<()> {
     // These were taken as ours if they came before the trainer's own arguments.
     trainer.args(options.model.iter().flat_map(|model| ["--model".as_ref(), model.as_os_str()]));
     trainer.args(options.engine.threads.map(|threads| format!("--threads={threads}")));
     trainer.args((options.engine.choice != EngineChoice::Auto).then(|| format!("--device={}", options.engine.choice)));
-    let cause = trainer.args(arguments).exec();
+    trainer.args(arguments);
+    give_way_to(trainer)
+}
+
+/// The trainer replaces this process, so that signals and the exit status are its own.
+pub fn give_way_to(mut trainer: Command) -> Result<()> {
+    let cause = trainer.exec();
     Err(anyhow!("cannot start {} ({cause}); install it again", trainer.get_program().display()))
 }

@@ -99,17 +99,25 @@ impl Robot {
         text.set_angle(&mut body.most_tilt, &table.most_tilt_deg, 5.0..=60.0)?;
         text.set_all(&mut body.volts, &table.battery_volts, 3.0..=26.0)?;
         text.require(
-            body.volts[0] > body.volts[1], "body.battery_volts", "`battery_volts` is the low voltage and then the empty one, which is less")?;
+            body.volts[0] > body.volts[1],
+            "body.battery_volts",
+            "`battery_volts` is the low voltage and then the empty one, which is less",
+        )?;
         arm.fill(text, &mut body.arm)?;
         body.gait = gait.gait(text)?;
         for (name, servo) in servos {
             let (joint, table) = (JOINTS.iter().position(|known| known == name), format!("servos.{name}"));
-            let joint = joint.ok_or_else(|| text.refuse(&table, format_args!("{name:?} is no servo; {}", nearest(name, &JOINTS))))?;
+            let joint = joint
+                .ok_or_else(|| text.refuse(&table, format_args!("{name:?} is no servo; {}", nearest(name, &JOINTS))))?;
             servo.fill(text, &table, &mut wiring.channels[joint], &mut body.limits[joint])?;
             calibrated.extend(servo.zero_us.is_some().then_some(joint));
         }
-        let mut sharing = (0..16).filter(|&joint| wiring.channels.iter().filter(|other| other.number == wiring.channels[joint].number).count() > 1);
-        if let Some(joint) = sharing.find(|&joint| servos.get(JOINTS[joint]).is_some_and(|servo| servo.channel.is_some())) {
+        let mut sharing = (0..16).filter(|&joint| {
+            wiring.channels.iter().filter(|other| other.number == wiring.channels[joint].number).count() > 1
+        });
+        if let Some(joint) =
+            sharing.find(|&joint| servos.get(JOINTS[joint]).is_some_and(|servo| servo.channel.is_some()))
+        {
             let problem = format!("two servos are on channel {}; give each its own", wiring.channels[joint].number);
             return Err(text.refuse(&format!("servos.{}.channel", JOINTS[joint]), problem));
         }
@@ -121,7 +129,8 @@ impl Robot {
         if let Some(flaw) = self.body.flaw(reach) {
             bail!("the configuration's robot cannot work: {flaw}");
         }
-        let missing: Vec<&str> = (0..16).filter(|joint| !self.calibrated.contains(joint)).map(|joint| JOINTS[joint]).collect();
+        let missing: Vec<&str> =
+            (0..16).filter(|joint| !self.calibrated.contains(joint)).map(|joint| JOINTS[joint]).collect();
         let names = if missing.len() == JOINTS.len() { "all".into() } else { missing.join(", ") };
         ensure!(missing.is_empty(), "these servos are not calibrated: {names}; run `clutch calibrate servos`");
         Ok(())
@@ -164,7 +173,11 @@ impl ArmTable {
         text.set(&mut arm.pinion, &self.pinion_m, 0.005..=0.1)?;
         text.set_all(&mut arm.offset, &self.offset_m, -0.05..=0.05)?;
         if let Some(pockets) = &self.pockets_m {
-            text.require((1..=MOST_POCKETS).contains(&pockets.len()), "arm.pockets_m", format_args!("`pockets_m` needs 1 to {MOST_POCKETS} pockets"))?;
+            text.require(
+                (1..=MOST_POCKETS).contains(&pockets.len()),
+                "arm.pockets_m",
+                format_args!("`pockets_m` needs 1 to {MOST_POCKETS} pockets"),
+            )?;
             arm.pockets = pockets.iter().map(|pocket| text.numbers(pocket, -0.6..=0.6)).collect::<Result<_>>()?;
         }
         Ok(())
@@ -190,7 +203,13 @@ impl GaitTable {
 }
 
 impl ServoTable {
-    fn fill(&self, text: &Text, table: &str, channel: &mut Channel, limits: &mut std::ops::RangeInclusive<f64>) -> Result<()> {
+    fn fill(
+        &self,
+        text: &Text,
+        table: &str,
+        channel: &mut Channel,
+        limits: &mut std::ops::RangeInclusive<f64>,
+    ) -> Result<()> {
         channel.number = self.channel.unwrap_or(channel.number);
         text.set(&mut channel.zero.1, &self.zero_us, Channel::PULSES)?;
         let gain = text.number_or(self.us_per_deg.as_ref(), -30.0..=30.0, channel.gain.to_radians())?;
@@ -201,7 +220,9 @@ impl ServoTable {
         }
         let (key, problem) = match (channel.number, gain.abs(), limits.is_empty()) {
             (16.., ..) => ("channel", "`channel` is from 0 to 15"),
-            (_, ..3.0, _) => ("us_per_deg", "it is about 11 for a servo of 180°, and negative for one that is reversed"),
+            (_, ..3.0, _) => {
+                ("us_per_deg", "it is about 11 for a servo of 180°, and negative for one that is reversed")
+            }
             (.., true) => ("limits_deg", "it is the least angle and then the greatest"),
             _ => return Ok(()),
         };

@@ -42,12 +42,18 @@ impl CameraTable {
         let has_numbers = self.focal_px.is_some() || self.centre_px.is_some() || self.distortion.is_some();
         Ok(match (&self.calibration, &self.field_of_view_deg, resolution, &self.focal_px, &self.centre_px) {
             (Some(name), None, ..) if !has_numbers => {
-                let model =
-                    self.lens_model.as_deref().map(str::parse).transpose().map_err(|problem| text.refuse("camera.lens_model", problem))?;
+                let model = self
+                    .lens_model
+                    .as_deref()
+                    .map(str::parse)
+                    .transpose()
+                    .map_err(|problem| text.refuse("camera.lens_model", problem))?;
                 Lens::Calibrated(LensFile { path: &file.with_file_name(name), resolution, model }.read()?)
             }
             (None, ..) if self.lens_model.is_some() => {
-                return Err(text.refuse("camera.lens_model", "`lens_model` is only for a `calibration` file; leave it out"));
+                return Err(
+                    text.refuse("camera.lens_model", "`lens_model` is only for a `calibration` file; leave it out")
+                );
             }
             (None, Some(angle), ..) if !has_numbers => {
                 Lens::FieldOfView(text.number(angle, 10.0..=150.0)?.to_radians())

@@ -29,7 +29,9 @@ impl CaptureTable {
     pub(super) fn settings(self, text: &Text, lens: Option<Lens>) -> Result<CameraSettings> {
         let mut settings = CameraSettings::default();
         settings.device = match (self.device, self.gstreamer) {
-            (Some(_), Some(_)) => return Err(text.refuse("capture.device", "[capture] has both `device` and `gstreamer`; keep one")),
+            (Some(_), Some(_)) => {
+                return Err(text.refuse("capture.device", "[capture] has both `device` and `gstreamer`; keep one"));
+            }
             (device, pipeline) => device.map(Device::V4l2).or(pipeline.map(Device::GStreamer)).unwrap_or_default(),
         };
         let calibrated = if let Some(Lens::Calibrated(lens)) = lens { Some(lens.resolution()) } else { None };

@@ -156,8 +156,12 @@ impl File {
     fn parse(source: &str) -> Result<Self> {
         let explained = |error| spelling::explained(&error, &Text(source));
         // The version comes first, so that a newer file's keys are not reported as misspelt.
-        let version =
-            source.parse::<toml::Table>().map_err(explained)?.get("version").and_then(toml::Value::as_integer).unwrap_or(VERSION.into());
+        let version = source
+            .parse::<toml::Table>()
+            .map_err(explained)?
+            .get("version")
+            .and_then(toml::Value::as_integer)
+            .unwrap_or(VERSION.into());
         ensure!(
             version == i64::from(VERSION),
             "it has version {version}, and this Clutch reads version {VERSION}; upgrade Clutch"
@@ -197,7 +201,9 @@ impl Config {
         read_with(path, |source| {
             let whole = DeValue::Table(DeTable::parse_recoverable(source).0.into_inner());
             let given = whole.get("bus").and_then(|bus| bus.get_ref().get("endpoint")?.get_ref().as_str());
-            given.map_or(Ok(Endpoint::default()), str::parse).map_err(|error| Text(source).refuse("bus.endpoint", error))
+            given
+                .map_or(Ok(Endpoint::default()), str::parse)
+                .map_err(|error| Text(source).refuse("bus.endpoint", error))
         })
     }
 
@@ -226,7 +232,24 @@ impl Config {
     /// The configuration that a file at `path` with this text would hold.
     pub fn parse(source: &str, path: &Path) -> Result<Self> {
         let (text, default) = (Text(source), Self::default());
-        let File { camera, mount, capture, eggs, odometry, control, bus, pen, mission, body, arm, gait, servos, stop, record, .. } = File::parse(source)?;
+        let File {
+            camera,
+            mount,
+            capture,
+            eggs,
+            odometry,
+            control,
+            bus,
+            pen,
+            mission,
+            body,
+            arm,
+            gait,
+            servos,
+            stop,
+            record,
+            ..
+        } = File::parse(source)?;
         let egg_width = text.number_or(eggs.width_m.as_ref(), 0.015..=0.09, default.egg_width)?;
         let mut rig = match (&camera, &mount) {
             (Some(camera), Some(mount)) => Some(Rig::new(camera.lens(&text, path)?, mount.mount(&text)?, egg_width)),
@@ -253,9 +276,17 @@ impl Config {
             text.set_angle(&mut rig.tilt_error, &odometry.tilt_error_deg, 0.01..=10.0)?;
         }
         let network = match (bus.network, bus.certificates) {
-            (Some(endpoint), Some(folder)) => Some((endpoint.parse().map_err(|error| text.refuse("bus.network", error))?, path.with_file_name(folder))),
+            (Some(endpoint), Some(folder)) => Some((
+                endpoint.parse().map_err(|error| text.refuse("bus.network", error))?,
+                path.with_file_name(folder),
+            )),
             (None, None) => None,
-            _ => return Err(text.refuse("bus", "[bus] needs both `network` and `certificates`, or neither; `clutch certify` sets them")),
+            _ => {
+                return Err(text.refuse(
+                    "bus",
+                    "[bus] needs both `network` and `certificates`, or neither; `clutch certify` sets them",
+                ));
+            }
         };
         let mut steering = default.steering;
         steering.max_speed = text.number_or(control.max_speed_m_s.as_ref(), 0.0..=2.0, steering.max_speed)?;
@@ -277,7 +308,10 @@ impl Config {
             robot,
             stop: stop.beside(&text, path)?,
             record: record.map(|record| record.record(&text, path)).transpose()?,
-            endpoint: bus.endpoint.map_or(Ok(default.endpoint), |given| given.parse()).map_err(|error| text.refuse("bus.endpoint", error))?,
+            endpoint: bus
+                .endpoint
+                .map_or(Ok(default.endpoint), |given| given.parse())
+                .map_err(|error| text.refuse("bus.endpoint", error))?,
         })
     }
 }
@@ -344,7 +378,10 @@ mod tests {
                 "line 4, `height_m = 200`: expected 0.05 to 5",
             ),
             (format!("{camera}[mount]\nheight_m = nan\npitch_deg = 20"), "line 4"),
-            (format!("{camera}[mount]\nhieght_m = 0.2"), "line 4, `hieght_m = 0.2`: unknown field `hieght_m`; did you mean `height_m`?"),
+            (
+                format!("{camera}[mount]\nhieght_m = 0.2"),
+                "line 4, `hieght_m = 0.2`: unknown field `hieght_m`; did you mean `height_m`?",
+            ),
             (format!("{camera}[mount]\nheight_cm = 20"), "write `height_m`, and give it in metres"),
             (format!("{camera}[mount]\nheight_m = 20 cm"), "give it in metres, as bare numbers"),
             (format!("{camera}[mount]\nheight_m = '20 cm'"), "give it in metres, as bare numbers"),

@@ -45,7 +45,10 @@ impl PenTable {
             outline.iter().flat_map(|a| outline.iter().map(move |b| a[axis] - b[axis])).fold(0.0, f64::max)
         };
         text.require(
-            side(0).max(side(1)) <= LONGEST_SIDE, "pen.outline_m", format_args!("`outline_m` is over {LONGEST_SIDE} m across; check the unit, or give a part of the pen"))?;
+            side(0).max(side(1)) <= LONGEST_SIDE,
+            "pen.outline_m",
+            format_args!("`outline_m` is over {LONGEST_SIDE} m across; check the unit, or give a part of the pen"),
+        )?;
         let ([x, y], heading) =
             (text.numbers(&self.home_m, PLACES)?, text.number_or(self.home_heading_deg.as_ref(), -360.0..=360.0, 0.0)?);
         let mut pen = Pen::new(outline, [x, y, heading.to_radians()]);
@@ -58,8 +61,10 @@ impl PenTable {
             pen.markers.push((id, text.numbers(place, PLACES)?));
         }
         text.require(
-            pen.room_at([x, y]) >= errand.reach, "pen.home_m", format_args!("`home_m` must be inside the pen, and {} m from all walls and zones; move it",
-            errand.reach))?;
+            pen.room_at([x, y]) >= errand.reach,
+            "pen.home_m",
+            format_args!("`home_m` must be inside the pen, and {} m from all walls and zones; move it", errand.reach),
+        )?;
         Ok(pen)
     }
 }
@@ -76,9 +81,15 @@ impl MissionTable {
         text.set(&mut errand.hen_distance, &self.hen_distance_m, 0.1..=2.0)?;
         errand.pockets = self.pockets.map_or(basket.map_or(errand.pockets, |basket| basket as u8), u8::from);
         text.require(
-            basket.is_none_or(|basket| usize::from(errand.pockets) <= basket), "mission.pockets", "`pockets` is more than `pockets_m` lists; lower it")?;
+            basket.is_none_or(|basket| usize::from(errand.pockets) <= basket),
+            "mission.pockets",
+            "`pockets` is more than `pockets_m` lists; lower it",
+        )?;
         text.require(
-            errand.radius < errand.reach, "mission.reach_m", "`reach_m` must be beyond `radius_m`, or the robot would tread on the egg")?;
+            errand.radius < errand.reach,
+            "mission.reach_m",
+            "`reach_m` must be beyond `radius_m`, or the robot would tread on the egg",
+        )?;
         Ok(errand)
     }
 }

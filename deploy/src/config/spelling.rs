@@ -26,7 +26,9 @@ pub(super) fn nearest(word: &str, right: &[&str]) -> String {
     let word = word.to_lowercase().replace('-', "_");
     let has_other_unit = |key: &str| {
         let units = UNITS.iter().filter_map(|&(ending, _, others)| Some((key.strip_suffix(ending)?, others)));
-        units.take(1).any(|(stem, others)| word.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || others.contains(&rest)))
+        units
+            .take(1)
+            .any(|(stem, others)| word.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || others.contains(&rest)))
     };
     if let Some((key, unit)) = right.iter().find(|key| has_other_unit(key)).and_then(|key| Some((key, unit_of(key)?))) {
         return format!("write `{key}`, and give it in {unit}");
@@ -44,7 +46,10 @@ pub(super) fn explained(error: &toml::de::Error, text: &Text) -> anyhow::Error {
     // serde's words are "unknown field `a`, expected one of `b`, `c`", and the same for a variant.
     if let Some((unknown, expected)) = message.rsplit_once("`, expected").filter(|_| message.starts_with("unknown ")) {
         let right: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
-        return anyhow!("{place}: {unknown}`; {}", nearest(unknown.split_once('`').map_or("", |(_, word)| word), &right));
+        return anyhow!(
+            "{place}: {unknown}`; {}",
+            nearest(unknown.split_once('`').map_or("", |(_, word)| word), &right)
+        );
     }
     let key = text.0[..start].rsplit('\n').next().and_then(|before| before.split_once('=')).map(|(key, _)| key.trim());
     match key.and_then(unit_of) {

@@ -21,7 +21,11 @@ pub struct Stop {
 impl Stop {
     /// With its file followed from the folder of the configuration at `path`.
     pub(super) fn beside(self, text: &Text, path: &Path) -> Result<Self> {
-        text.require(self.gpio_line.is_some() || self.gpio_chip.is_none(), "stop.gpio_chip", "add the button's `gpio_line`")?;
+        text.require(
+            self.gpio_line.is_some() || self.gpio_chip.is_none(),
+            "stop.gpio_chip",
+            "add the button's `gpio_line`",
+        )?;
         Ok(Self { file: self.file.map(|file| std::path::absolute(path.with_file_name(file))).transpose()?, ..self })
     }
 

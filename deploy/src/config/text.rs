@@ -48,7 +48,14 @@ impl Text<'_> {
             let key = self.0[..start].rsplit_once('=').and_then(|(before, _)| unit_of(before.trim_end()));
             key.map_or("check the unit".into(), |unit| format!("check the unit, which is {unit}"))
         };
-        ensure!(range.contains(&value), "{}: expected {} to {}; {}", self.line_at(start), range.start(), range.end(), remedy());
+        ensure!(
+            range.contains(&value),
+            "{}: expected {} to {}; {}",
+            self.line_at(start),
+            range.start(),
+            range.end(),
+            remedy()
+        );
         Ok(value)
     }
 

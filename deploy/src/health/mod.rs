@@ -100,7 +100,8 @@ impl Pulse {
     /// Counts a frame or a tick.
     pub fn beat(&self, state: impl Display, delay: Duration, dropped: u64, volts: f32) {
         let tally = &mut *lock(&self.tally);
-        (tally.rounds, tally.delay, tally.dropped, tally.volts) = (tally.rounds + 1, tally.delay + delay, dropped, volts);
+        (tally.rounds, tally.delay, tally.dropped, tally.volts) =
+            (tally.rounds + 1, tally.delay + delay, dropped, volts);
         tally.worst_delay = tally.worst_delay.max(delay);
         tally.state.clear();
         write!(tally.state, "{state}").expect("a string takes any text");

@@ -29,14 +29,17 @@ pub fn install(wheels: &[Wheel], from: Option<&Path>, home: &Path) -> Result<()>
         Ok(std::fs::rename(&stage, home)?)
     });
     std::fs::remove_dir_all(if unpacked.is_ok() { downloads } else { stage }).ok();
-    unpacked.with_context(|| format!("cannot unpack libtorch into {}; check its disk, and run this again", home.display()))
+    unpacked
+        .with_context(|| format!("cannot unpack libtorch into {}; check its disk, and run this again", home.display()))
 }
 
 fn unpack(wheel: &Path, folder: &Path) -> Result<()> {
     let mut archive = ZipArchive::new(File::open(wheel)?)?;
     for index in 0..archive.len() {
         let mut member = archive.by_index(index)?;
-        let Some(path) = member.enclosed_name().filter(|path| is_needed(path)).map(|path| folder.join(path)) else { continue };
+        let Some(path) = member.enclosed_name().filter(|path| is_needed(path)).map(|path| folder.join(path)) else {
+            continue;
+        };
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
         std::io::copy(&mut member, &mut File::create(path)?)?;
     }
@@ -66,7 +69,8 @@ mod tests {
             archive.write_all(name.as_bytes()).unwrap();
         }
         let (bytes, desk) = (archive.finish().unwrap().into_inner(), tempfile::tempdir().unwrap());
-        let wheel = [Wheel { path: "a/torch.whl", sha256: format!("{:x}", Sha256::digest(&bytes)).leak(), megabytes: 1 }];
+        let wheel =
+            [Wheel { path: "a/torch.whl", sha256: format!("{:x}", Sha256::digest(&bytes)).leak(), megabytes: 1 }];
         let (from, home) = (desk.path(), desk.path().join("libtorch-2.11.0"));
         let attempt = || install(&wheel, Some(from), &home).map_err(|error| error.to_string());
 
@@ -76,7 +80,8 @@ mod tests {
         std::fs::write(from.join("torch.whl"), &bytes).unwrap();
         attempt().unwrap();
         assert_eq!(std::fs::read(home.join("torch/lib/libtorch_cpu.so")).unwrap(), b"torch/lib/libtorch_cpu.so");
-        let counts = [from, &home.join("torch"), &home.join("torch/lib")].map(|folder| folder.read_dir().unwrap().count());
+        let counts =
+            [from, &home.join("torch"), &home.join("torch/lib")].map(|folder| folder.read_dir().unwrap().count());
         assert_eq!(counts, [2, 1, 1]);
     }
 }

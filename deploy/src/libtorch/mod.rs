@@ -22,7 +22,8 @@ pub fn home() -> Option<PathBuf> {
 
 /// The folder of its libraries: under `LIBTORCH`, or else the installed one.
 fn libraries() -> Option<PathBuf> {
-    let given = std::env::var_os("LIBTORCH").filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join("lib"));
+    let given =
+        std::env::var_os("LIBTORCH").filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join("lib"));
     given.or_else(|| Some(home()?.join("torch/lib")).filter(|folder| folder.is_dir()))
 }
 
@@ -31,7 +32,9 @@ fn program() -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut places = beside_us.into_iter().chain(std::env::split_paths(&path).map(|folder| folder.join(TRAINER)));
     places.find(|place| place.is_file()).with_context(|| {
-        format!("{TRAINER} is neither beside clutch nor on the PATH; install its package, or build it with `./run build`")
+        format!(
+            "{TRAINER} is neither beside clutch nor on the PATH; install its package, or build it with `./run build`"
+        )
     })
 }
 
@@ -39,7 +42,8 @@ fn program() -> Result<PathBuf> {
 pub fn trainer() -> Result<(Command, Option<PathBuf>)> {
     let (program, usual) = (program()?, std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default());
     let others = std::env::split_paths(&usual).filter(|folder| folder != "");
-    let folders = std::env::join_paths(libraries().into_iter().chain(others)).context("move libtorch to a path without a colon")?;
+    let folders = std::env::join_paths(libraries().into_iter().chain(others))
+        .context("move libtorch to a path without a colon")?;
     let command = || {
         let mut command = Command::new(&program);
         command.envs((!folders.is_empty()).then_some(("LD_LIBRARY_PATH", &folders)));
@@ -51,7 +55,9 @@ pub fn trainer() -> Result<(Command, Option<PathBuf>)> {
     let listing = String::from_utf8_lossy(&listing);
     let mut loaded = listing.lines().filter_map(|line| line.trim().split_once(" => "));
     if let Some((missing, _)) = loaded.clone().find(|&(_, place)| place == "not found") {
-        bail!("{TRAINER} cannot find {missing}; run `clutch libtorch install`, or set LIBTORCH to a libtorch {VERSION}");
+        bail!(
+            "{TRAINER} cannot find {missing}; run `clutch libtorch install`, or set LIBTORCH to a libtorch {VERSION}"
+        );
     }
     let place = loaded.find(|&(name, _)| name == "libtorch_cpu.so").and_then(|(_, place)| place.rsplit_once(" ("));
     Ok((command(), place.map(|(place, _)| place.into())))

@@ -103,12 +103,26 @@ impl Wheel {
         }
         tracing::info!("fetching {} ({} MB)", self.name(), self.megabytes);
         let mut curl = Command::new("curl");
-        curl.args(["--fail", "--location", "--progress-bar", "--retry", "3", "--speed-time", "60", "--continue-at", "-"]);
+        curl.args([
+            "--fail",
+            "--location",
+            "--progress-bar",
+            "--retry",
+            "3",
+            "--speed-time",
+            "60",
+            "--continue-at",
+            "-",
+        ]);
         let elsewhere = "or `clutch libtorch fetch` on another machine, and give that folder to --from";
         let status = curl.arg("--output").arg(&part).arg(format!("{HOST}/{}", self.path)).status();
         let status = status.with_context(|| format!("cannot start curl; install it, {elsewhere}"))?;
         if !self.is_in(&part).unwrap_or(false) {
-            ensure!(status.success(), "{} was not fetched; check the network and run this again, {elsewhere}", self.name());
+            ensure!(
+                status.success(),
+                "{} was not fetched; check the network and run this again, {elsewhere}",
+                self.name()
+            );
             std::fs::remove_file(&part).ok();
             bail!("{} arrived with a wrong checksum, and was removed; run this again", self.name());
         }
@@ -119,7 +133,8 @@ impl Wheel {
 /// Downloads those that a folder lacks, if its disk also has so many megabytes besides.
 pub fn fetch(wheels: &[Wheel], folder: &Path, besides: u64) -> Result<()> {
     let held = |name: &str| folder.join(name).metadata().map_or(0, |file| file.len() / 1_000_000);
-    let left = |wheel: &Wheel| wheel.megabytes.saturating_sub(held(wheel.name()) + held(&format!("{}.part", wheel.name())));
+    let left =
+        |wheel: &Wheel| wheel.megabytes.saturating_sub(held(wheel.name()) + held(&format!("{}.part", wheel.name())));
     folders::make_room(folder, wheels.iter().map(left).sum::<u64>() + besides)?;
     wheels.iter().try_for_each(|wheel| wheel.download(folder))
 }

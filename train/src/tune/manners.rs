@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use clutch_board::Board;
 
-use crate::progress::Progress;
+use crate::log;
 
 /// It pauses within so many degrees of where the board would throttle, and goes on from so many.
 const PAUSE_WITHIN: f32 = 6.0;
@@ -19,21 +19,22 @@ pub struct Manners {
 
 impl Manners {
     /// Between steps. It returns when the board is cool enough.
-    pub fn mind(&mut self, board: &Board, progress: &Progress) {
+    pub fn mind(&mut self, board: &Board) {
         if self.looked.is_some_and(|then| then.elapsed() < LOOK_EVERY) {
             return;
         }
         if let Some(heat) = board.heat().filter(|heat| heat.headroom < PAUSE_WITHIN) {
-            progress.say(&format!("pausing: {} is at {:.0} °C", heat.zone, heat.degrees));
+            log::say(format!("pausing: {} is at {:.0} °C", heat.zone, heat.degrees));
             while board.heat().is_some_and(|heat| heat.headroom < RESUME_FROM) {
                 std::thread::sleep(LOOK_EVERY);
             }
-            progress.say("the board has cooled; going on");
+            log::say("the board has cooled; going on");
         }
         match (std::mem::replace(&mut self.is_yielding, board.runs_a_robot()), self.is_yielding) {
-            (false, true) => progress
-                .say("a robot is running, so it goes first; this takes half the cores, and what it leaves of them"),
-            (true, false) => progress.say("the robot has stopped; taking all cores again"),
+            (false, true) => {
+                log::say("a robot is running, so it goes first; this takes half the cores, and what it leaves of them")
+            }
+            (true, false) => log::say("the robot has stopped; taking all cores again"),
             _ => {}
         }
         self.looked = Some(Instant::now());

@@ -33,7 +33,7 @@ use syllabus::Syllabus;
 use crate::folder::{RunFolder, replace};
 use crate::net::Weights;
 use crate::recipe::{self, Recipe};
-use crate::{architecture, device, memory, quantise};
+use crate::{architecture, device, quantise};
 
 /// Without a limit, it takes so many steps for each photo, within these bounds.
 const STEPS_A_PHOTO: u64 = 4;
@@ -79,7 +79,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
     /// Stay under this much memory, such as 1.5G [default: two thirds of what is free; on the CPU at most 1.3G]
-    #[arg(long, value_name = "SIZE", value_parser = memory::parse_size)]
+    #[arg(long, value_name = "SIZE", value_parser = clutch_board::parse_size)]
     max_memory: Option<u64>,
     /// Where to compute; `auto` says what it chose and why
     #[arg(long, value_enum, default_value_t, alias = "engine")]

@@ -13,14 +13,14 @@ use super::plan::{self, BATCH, Budget, Plan};
 use super::syllabus::Syllabus;
 use super::teacher::Teacher;
 use crate::architecture::is_fixed;
-use crate::checkpoint::{self, Checkpoint, State};
+use crate::checkpoint::{Checkpoint, State};
 use crate::folder::{CHECKPOINT, RunFolder};
-use crate::gradient;
 use crate::loader::Chunk;
 use crate::net::{Layer, Weights};
 use crate::optimiser::{Optimiser, Role};
 use crate::progress::Progress;
 use crate::recipe::Recipe;
+use crate::{gradient, log};
 
 /// The curves get so many points of loss, and of scores.
 const LOSS_POINTS: f64 = 24.0;
@@ -60,8 +60,8 @@ impl Session<'_> {
         let (mut progress, mut manners, mut saved) =
             (Progress::new(done(&checkpoint.state)), Manners::default(), None::<Instant>);
         while let before @ ..1.0 = done(&checkpoint.state) {
-            manners.mind(&self.board, &progress);
-            budget.review(&self.board).into_iter().for_each(|news| progress.say(&news));
+            manners.mind(&self.board);
+            budget.review(&self.board).into_iter().for_each(log::say);
             let (began, Checkpoint { state, optimiser, .. }) = (Instant::now(), &mut checkpoint);
             let loss = match manners.is_yielding {
                 true => in_idle_time(|| self.step(&teacher, optimiser, (state.step, before), &mut budget, true)),
@@ -97,17 +97,8 @@ impl Session<'_> {
     fn begin(&self, old: &Weights) -> Result<Checkpoint> {
         let role = |name: &str| if is_fixed(name) { Role::Fixed } else { Role::Pretrained };
         let roles = self.old.graph().convs().map(|(node, _)| role(&node.name)).collect();
-        let state = State {
-            format: checkpoint::FORMAT,
-            recipe: self.recipe.clone(),
-            data: self.syllabus.digest.clone(),
-            start: self.parent.into(),
-            step: 0,
-            seconds: 0.0,
-            losses: Vec::new(),
-            verdicts: vec![(0, self.exam.glance_at(self.old)?)],
-            mistakes: Vec::new(),
-        };
+        let mut state = State::new(self.recipe.clone(), self.syllabus.digest.clone(), self.parent.into());
+        state.verdicts.push((0, self.exam.glance_at(self.old)?));
         Ok(Checkpoint {
             state,
             best: old.map(Tensor::shallow_clone),

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::exam::detector;
 use super::material::{Batch, Photo, Workshop};
+use crate::crew::Crew;
 use crate::judge::LOWEST_THRESHOLD;
 use crate::mining;
 
@@ -165,7 +166,7 @@ impl Lesson {
         for (class, name) in workshop.classes.iter().enumerate() {
             doubter.set_threshold(name, if class == egg { LOWEST_THRESHOLD } else { 1.0 });
         }
-        let count = mining::mine(&lesson.composer, 0, vec![doubter], &mut false_eggs)?;
+        let count = mining::mine(&lesson.composer, 0, vec![doubter], &Crew::alone(), &mut false_eggs)?;
         eprintln!("{}: dwelling on {count} places that look somewhat like eggs", lesson.name);
         lesson.composer.dwell_on(&false_eggs);
         Ok(lesson)

@@ -43,7 +43,11 @@ pub(super) fn memory(patient: &Patient) -> Vec<Finding> {
     let remedy = "close other programs; `sudo systemctl set-default multi-user.target` boots without a desktop";
     let free = patient.board.free_memory().map(|bytes| bytes / 1_000_000);
     Vec::from_iter(free.map(|free| {
-        Finding::ok(format!("{free} MB free")).unless(free < MEMORY[1], Warning, remedy).unless(free < MEMORY[0], Fault, remedy)
+        Finding::ok(format!("{free} MB free")).unless(free < MEMORY[1], Warning, remedy).unless(
+            free < MEMORY[0],
+            Fault,
+            remedy,
+        )
     }))
 }
 
@@ -58,15 +62,23 @@ pub(super) fn disk(_: &Patient) -> Vec<Finding> {
 
 pub(super) fn power(patient: &Patient) -> Vec<Finding> {
     let Some([now, best]) = patient.board.power_modes() else { return vec![Finding::ok("there are no power modes")] };
-    let remedy = format!("`sudo nvpmodel -m {}` chooses {}, which is faster, if the battery can feed it", best.number, best.name);
+    let remedy = format!(
+        "`sudo nvpmodel -m {}` chooses {}, which is faster, if the battery can feed it",
+        best.number, best.name
+    );
     vec![Finding::ok(&now.name).unless(now.is_weaker_than(&best), Warning, remedy)]
 }
 
 pub(super) fn temperature(patient: &Patient) -> Vec<Finding> {
     let Some(heat) = patient.board.heat() else { return vec![Finding::ok("there is no sensor")] };
-    let found = format!("{} is at {:.0} °C, and throttles at {:.0}", heat.zone, heat.degrees, heat.degrees + heat.headroom);
+    let found =
+        format!("{} is at {:.0} °C, and throttles at {:.0}", heat.zone, heat.degrees, heat.degrees + heat.headroom);
     let remedy = "check that the fan turns, and clear the heat sink of dust and feathers";
-    vec![Finding::ok(found).unless(heat.headroom < HEADROOM[1], Warning, remedy).unless(heat.headroom < HEADROOM[0], Fault, remedy)]
+    vec![Finding::ok(found).unless(heat.headroom < HEADROOM[1], Warning, remedy).unless(
+        heat.headroom < HEADROOM[0],
+        Fault,
+        remedy,
+    )]
 }
 
 pub(super) fn clock(patient: &Patient) -> Vec<Finding> {
@@ -81,9 +93,11 @@ pub(super) fn clock(patient: &Patient) -> Vec<Finding> {
 
 pub(super) fn network(patient: &Patient) -> Vec<Finding> {
     let (open, config) = (patient.board.open_ports(), patient.config().ok());
-    let ports: BTreeSet<_> = UNGUARDED.into_iter().chain(config.map(|config| (config.endpoint.port(), "zenoh"))).collect();
+    let ports: BTreeSet<_> =
+        UNGUARDED.into_iter().chain(config.map(|config| (config.endpoint.port(), "zenoh"))).collect();
     let exposed = ports.into_iter().filter(|(port, _)| open.contains(port)).map(|(port, usual)| {
-        let remedy = "find the program with `sudo ss -ltnp`, and bind it to 127.0.0.1; `clutch certify` opens the robot safely";
+        let remedy =
+            "find the program with `sudo ss -ltnp`, and bind it to 127.0.0.1; `clutch certify` opens the robot safely";
         let found = format!("port {port}, which {usual} uses, is open to the network");
         Finding::ok(found).unless(true, if usual == "zenoh" { Fault } else { Warning }, remedy)
     });
@@ -104,7 +118,8 @@ pub(super) fn permissions(patient: &Patient) -> Vec<Finding> {
         ["video", "nvmap", "nvhost-gpu", "nvidiactl"].iter().any(|start| name.starts_with(start))
     };
     let bus = patient.config().ok().and_then(|config| config.robot.wiring.as_ref()).map(|wiring| wiring.bus.clone());
-    let folders = folders::state().into_iter().chain(patient.options.config.as_deref().and_then(Path::parent).map(Into::into));
+    let folders =
+        folders::state().into_iter().chain(patient.options.config.as_deref().and_then(Path::parent).map(Into::into));
     let folders = folders.map(|folder| folders::nearest_existing(&folder).to_owned());
     let all = devices.filter(|path| is_ours(path)).chain(bus.filter(|bus| bus.exists())).chain(folders);
     let denied = all.filter(|path| rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK).is_err()).map(|path| {
@@ -114,7 +129,9 @@ pub(super) fn permissions(patient: &Patient) -> Vec<Finding> {
         };
         Finding::ok(format!("this user may not use {}", path.display())).unless(true, Fault, remedy)
     });
-    Some(denied.collect::<Vec<_>>()).filter(|all| !all.is_empty()).unwrap_or(vec![Finding::ok("this user may use the devices and folders")])
+    Some(denied.collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
+        .unwrap_or(vec![Finding::ok("this user may use the devices and folders")])
 }
 
 /// The group that may write to it, unless that is root's.

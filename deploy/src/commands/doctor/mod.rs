@@ -98,7 +98,9 @@ impl Finding {
     fn print(&self, check: &str, as_json: bool) -> Result<()> {
         let Self { verdict, found, remedy } = self;
         if as_json {
-            return output::line(serde_json::json!({"check": check, "status": verdict, "found": found, "remedy": remedy}));
+            return output::line(
+                serde_json::json!({"check": check, "status": verdict, "found": found, "remedy": remedy}),
+            );
         }
         let word = if *verdict == Verdict::Fault { "FAULT".into() } else { format!("{verdict:?}").to_lowercase() };
         output::line(format_args!("{word:8} {check:14} {}", printable(found)))?;
@@ -112,14 +114,19 @@ pub fn run(options: Options, arguments: &Arguments) -> Result<()> {
     let answers = CHECKS.map(|(name, check)| {
         let (patient, (answer, answered)) = (patient.clone(), mpsc::channel());
         // What the parts would log is among the findings.
-        let quietly = move || tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || check(&patient));
+        let quietly =
+            move || tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || check(&patient));
         std::thread::spawn(move || answer.send(quietly()));
         (name, answered)
     });
     for (name, answered) in answers {
         let findings = answered.recv_timeout(deadline.saturating_duration_since(Instant::now())).unwrap_or_else(|_| {
             let silence = format!("there was no answer in {} s", arguments.seconds.as_secs_f32());
-            vec![Finding::ok(silence).unless(true, Verdict::Fault, "look in `dmesg` for a driver that hangs, and reboot")]
+            vec![Finding::ok(silence).unless(
+                true,
+                Verdict::Fault,
+                "look in `dmesg` for a driver that hangs, and reboot",
+            )]
         });
         faults += findings.iter().filter(|finding| finding.verdict == Verdict::Fault).count();
         findings.iter().try_for_each(|finding| finding.print(name, arguments.json))?;

@@ -51,7 +51,9 @@ pub(super) fn calibration(patient: &Patient) -> Vec<Finding> {
             let is_misfit = camera.is_some_and(|size| lens.for_size(size).is_none());
             Finding::ok(format!("it is for {width}x{height}{given}")).unless(is_misfit, Fault, remedy)
         }
-        Some(_) => Finding::ok("only a field of view, so positions are rough").unless(config.pen.is_some(), Warning, remedy),
+        Some(_) => {
+            Finding::ok("only a field of view, so positions are rough").unless(config.pen.is_some(), Warning, remedy)
+        }
     }]
 }
 

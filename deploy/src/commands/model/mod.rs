@@ -1,5 +1,6 @@
 //! `clutch model`: the model in use.
 
+mod average;
 mod choose;
 mod import;
 
@@ -46,6 +47,8 @@ pub enum Command {
     },
     /// Wrap networks that others made, as ONNX files, into a model for --model
     Import(import::Arguments),
+    /// Merge models that share an ancestor, if that scores better
+    Average(average::Arguments),
 }
 
 pub fn run(options: &Options, command: &Command) -> Result<()> {
@@ -53,6 +56,7 @@ pub fn run(options: &Options, command: &Command) -> Result<()> {
         Command::List { json } => choose::list(*json),
         Command::Use { file, force } => choose::put_to_use(file, *force),
         Command::Rollback => choose::roll_back(),
+        Command::Average(arguments) => average::run(options, arguments),
         Command::Import(arguments) => import::run(arguments),
         Command::Export { file } => match options.model()? {
             AnyModel::Own(model) => output::file(file, &model.to_onnx()),

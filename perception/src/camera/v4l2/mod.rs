@@ -108,7 +108,8 @@ fn entries(folder: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 fn lasting_name(path: &Path) -> Option<PathBuf> {
-    let same = |link: &PathBuf| link.canonicalize().is_ok_and(|node| path.canonicalize().is_ok_and(|ours| ours == node));
+    let same =
+        |link: &PathBuf| link.canonicalize().is_ok_and(|node| path.canonicalize().is_ok_and(|ours| ours == node));
     entries(LASTING_NAMES).find(same).filter(|_| !path.starts_with("/dev/v4l"))
 }
 

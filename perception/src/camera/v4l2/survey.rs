@@ -16,7 +16,8 @@ pub(crate) fn survey(path: &Path, settings: &CameraSettings) -> Result<CameraSur
     let name = path.display().to_string();
     let node = Node::open(path).map_err(|cause| explained(&name, &cause))?;
     let chosen = best_mode(&node, settings).map_err(|problem| CameraError::lasting(&name, problem))?;
-    let described = |format, size| CameraMode { format: mode::letters(format), size, rate: node.best_rate(format, size) };
+    let described =
+        |format, size| CameraMode { format: mode::letters(format), size, rate: node.best_rate(format, size) };
     let readable = node.formats().into_iter().filter(|&format| mode::rank(format).is_some());
     let modes = readable.flat_map(|format| node.sizes(format).into_iter().map(move |size| described(format, size)));
     Ok(CameraSurvey {
