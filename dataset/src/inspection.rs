@@ -30,7 +30,9 @@ impl Inspection {
     pub fn of(dataset: &Dataset) -> Self {
         let (mut sides, mut tiles, mut seen) = ([Vec::new(), Vec::new()], Vec::new(), 0);
         let survey = Survey::watched(dataset, |entry, photo| {
-            if let Some(is_judged) = is_judged(entry) {
+            // Two blank pictures are alike, and yet give nothing away.
+            let is_blank = photo.picture.pixels().windows(2).all(|pair| pair[0] == pair[1]);
+            if let Some(is_judged) = is_judged(entry).filter(|_| !is_blank) {
                 sides[usize::from(is_judged)].push((entry.photo.clone(), Glance::of(&photo.picture)));
             }
             tiles.extend((seen % dataset.entries.len().div_ceil(SHEET_TILES) == 0).then(|| photo.overlay(SHEET_TILE)));

@@ -105,7 +105,10 @@ fn a_damaged_file_is_read_or_refused_by_name() {
         let text = &mut files[which].1;
         let at = dice.random_range(0..text.len());
         let scraps = ["", "-", "9e99", "99999999999", "nan", "\n", "\"", ",", "[", "<", "*a", "\0"];
-        text.replace_range(at..(at + dice.random_range(0..3)).min(text.len()), dice.pick(&scraps));
+        text.replace_range(
+            at..(at + dice.random_range(0..3)).min(text.len()),
+            scraps[dice.random_range(0..scraps.len())],
+        );
         let folder = sample_set(&files);
         let outcome = contents(&folder);
         assert!(!outcome.contains(';') || outcome.contains(&*folder.path().to_string_lossy()), "{outcome}");

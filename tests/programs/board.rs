@@ -137,7 +137,7 @@ fn init_writes_the_system_s_configuration_once_and_state_then_follows_it() {
 fn a_hot_robot_says_so_and_halves_its_frame_rate_and_its_speed() {
     let (desk, endpoint) = (webcam_robot(), free_endpoint());
     let status = || desk.clutch(&format!("status --json --connect {endpoint}"));
-    assert!(ends_with(1, &mut status()).log.contains("perception is not running"));
+    assert!(ends_with(1, &mut status()).log.contains("nothing answers at"));
     mirror(&desk, &XAVIER_NX);
     let robot = Running::start(&mut desk.clutch(&format!("run --config robot.toml --listen {endpoint}")));
     let (bus, (sender, twists)) = (Bus::open(None, Some(endpoint.parse().unwrap())).unwrap(), mpsc::channel());

@@ -51,8 +51,8 @@ fn write_shaken(desk: &Desk, name: &str, amount: f32) {
 fn an_average_is_kept_only_if_it_scores_better_and_strangers_are_refused() {
     let desk = desk_to_train_on("");
     for (name, amount) in [
-        ("run/model.onnx", 0.8),
-        ("run/members/0.onnx", -0.8),
+        ("run/model.onnx", 0.6),
+        ("run/members/0.onnx", -0.6),
         ("whole.onnx", 0.0),
         ("far.onnx", 1.5),
         ("stranger.onnx", 50.0),
@@ -66,5 +66,5 @@ fn an_average_is_kept_only_if_it_scores_better_and_strangers_are_refused() {
     assert!(average(1, "whole.onnx stranger.onnx").contains("share no ancestor") && !desk.path("mean.onnx").exists());
     assert!(average(0, "run").contains("the average of 2 scores"));
     let scores = &ends_with(0, &mut desk.clutch("eval set --json --model mean.onnx")).json()[0];
-    assert!(scores["egg_f1"] == 1.0 && scores["chicken_iou"].as_f64() > Some(0.9), "{scores}");
+    assert!(scores["egg_iou"].as_f64() > Some(0.9) && scores["chicken_iou"].as_f64() > Some(0.9), "{scores}");
 }

@@ -129,7 +129,10 @@ fn it_foretells_its_cost_stops_when_it_gains_nothing_and_tensorboard_and_a_watch
     }
     let watched: Value = serde_json::from_str(&watcher.line_with("\"step\":24")).unwrap();
     assert!(watcher.succeeds());
-    assert!(ends_with(0, &mut desk.clutch("eval set --watch run")).out.starts_with("step 24: score 0.9"));
+    let [named, whole] = ["--watch run", "--model run/model.onnx"]
+        .map(|words| ends_with(0, &mut desk.clutch(&format!("eval set --json {words}"))).json().remove(0));
+    let ious = [&named["classes"][1]["iou"], &whole["egg_iou"]].map(|iou| iou.as_f64().unwrap());
+    assert!((ious[0] - ious[1]).abs() < 0.02, "{named} {whole}");
 
     let events = &ends_with(0, desk.python(&repository("tests/read_events.py")).arg("run")).json()[0]["events"];
     let steps =

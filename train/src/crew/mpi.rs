@@ -102,6 +102,10 @@ impl Mpi {
     }
 
     fn broadcast(&self, bytes: &mut [u8], from: usize) -> Result<()> {
+        // An empty slice has the address 1, which is `IN_PLACE`.
+        if bytes.is_empty() {
+            return Ok(());
+        }
         let count =
             bytes.len().try_into().context("more than 2 GiB cannot be sent at once; use a smaller --population")?;
         call!(self, MPI_Bcast(bytes.as_mut_ptr() => *mut u8, count => c_int, self.byte => Handle, from as c_int => c_int, self.world => Handle));
