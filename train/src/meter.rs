@@ -92,3 +92,19 @@ fn the_cost_is_the_time_at_the_price() {
         ]
     );
 }
+
+#[test]
+fn it_advises_only_past_a_fifth_of_waiting_after_the_warm_up() {
+    let has_advised = |waiting: u64| {
+        let mut meter = Meter::new(None, String::new());
+        for step in 1..=WARM_UP + WINDOW {
+            meter.count(
+                Duration::from_millis(if step <= WARM_UP { 100 } else { waiting }),
+                Duration::from_millis(100),
+                0.0,
+            );
+        }
+        meter.advice.is_none()
+    };
+    assert_eq!([19, 21].map(has_advised), [false, true]);
+}

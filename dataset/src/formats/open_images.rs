@@ -44,8 +44,9 @@ impl Table {
         let (reader, row) = (builder.from_reader(open()?), csv::StringRecord::new());
         let mut table = Self { path: path.into(), reader, columns: Vec::new(), row };
         while table.columns.is_empty() && table.reader.position().record() < 8 && table.advance().unwrap_or(false) {
-            if table.row.iter().any(|cell| cell.eq_ignore_ascii_case("ImageID")) {
-                table.columns = table.row.iter().map(str::to_lowercase).collect();
+            let names: Vec<String> = table.row.iter().map(|cell| cell.to_lowercase().replace([' ', '_'], "")).collect();
+            if names.iter().any(|name| name == "imageid") {
+                table.columns = names;
             }
         }
         if table.columns.is_empty() {

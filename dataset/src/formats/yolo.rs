@@ -143,8 +143,11 @@ fn names_in_yaml(text: &str) -> Result<BTreeMap<usize, String>, String> {
             _ => {}
         }
     }
-    let (unclear, start, mut words) = ("has `names` that are no plain list or map", next()?, Vec::new());
-    while matches!(start, Event::MappingStart(..) | Event::SequenceStart(..)) {
+    let (unclear, mut words) = ("has `names` that are no plain list or map", Vec::new());
+    if !matches!(next()?, Event::MappingStart(..) | Event::SequenceStart(..)) {
+        return Err(unclear.into());
+    }
+    loop {
         match next()? {
             Event::Scalar(word, ..) if !word.trim().is_empty() => words.push(word),
             Event::SequenceEnd => return Ok(words.into_iter().enumerate().collect()),
@@ -152,8 +155,7 @@ fn names_in_yaml(text: &str) -> Result<BTreeMap<usize, String>, String> {
                 let pairs = words.as_chunks().0.iter().map(|[number, name]| Some((number.parse().ok()?, name.clone())));
                 return pairs.collect::<Option<_>>().ok_or(unclear.into());
             }
-            _ => break,
+            _ => return Err(unclear.into()),
         }
     }
-    Err(unclear.into())
 }

@@ -4,7 +4,9 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use clutch_bus::messages::{OccupancyGrid, Odometry, Sightings, Tracks, Twist, Vector3, Visibility};
-use clutch_bus::{Bus, CMD_VEL, EGGS, FLOOR, GRASP, HENS, MARKERS, ODOMETRY, SIGHT, STATUS, Subscriber, TRACKS, Topic};
+use clutch_bus::{
+    Bus, CMD_VEL, EGGS, FLOOR, GRASP, HEALTH, HENS, MARKERS, ODOMETRY, SIGHT, STATUS, Subscriber, TRACKS, Topic,
+};
 use clutch_geometry::Stance;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,6 +42,8 @@ enum Key {
     Grasp,
     #[value(alias = "clutch/status")]
     Status,
+    #[value(alias = "clutch/health")]
+    Health,
 }
 
 #[derive(Debug, clap::Args)]
@@ -94,6 +98,9 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         Key::Grasp => echo.follow(&GRASP, |grasp| {
             format!("action {} of {}", grasp.action, places([("request", grasp.id, grasp.position)].into_iter()))
         }),
+        Key::Health => {
+            echo.follow(&HEALTH, |health| format!("{} is {}, at {:.1} Hz", health.part, health.state, health.rate))
+        }
         Key::Status => echo.follow(&STATUS, crate::status::in_words),
         Key::CmdVel => echo.follow(&CMD_VEL, twist),
     };

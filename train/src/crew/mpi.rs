@@ -56,8 +56,8 @@ impl Mpi {
         let library = library.with_context(|| {
             format!("{started} ranks were started, but {LIBRARY} does not load; install openmpi-bin")
         })?;
-        // SAFETY: only the symbol's address is taken.
         let handle = |name: &str| {
+            // SAFETY: only the symbol's address is taken.
             unsafe { library.get::<*mut c_void>(name) }.map(|symbol| Handle(symbol.into_raw().expose_provenance()))
         };
         let [world, byte, float, sum] =
