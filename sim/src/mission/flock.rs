@@ -49,7 +49,9 @@ pub(crate) struct Hen {
 #[derive(Debug)]
 pub(super) struct Flock {
     pub(super) hens: Vec<Hen>,
-    pub(super) contacts: u32,
+    /// Each in words.
+    pub(super) contacts: Vec<String>,
+    seconds: f32,
     far: Vec2,
     dice: Dice,
     /// The robot's points at the last tick.
@@ -70,7 +72,14 @@ impl Flock {
                 is_touched: false,
             }
         };
-        Self { hens: (0..count).map(|_| hen()).collect(), contacts: 0, far, dice, robot: Vec::new() }
+        Self {
+            hens: (0..count).map(|_| hen()).collect(),
+            contacts: Vec::new(),
+            seconds: 0.0,
+            far,
+            dice,
+            robot: Vec::new(),
+        }
     }
 
     /// `robot_radius` is that of the circle in which it turns, and `eggs` are those on the floor.
@@ -101,10 +110,16 @@ impl Flock {
                 (*now - *before).truncate().dot((hen.pose.feet - now.truncate()).normalize_or_zero()) / seconds
             };
             let is_struck = touching().any(|part| speed(part) > HARMLESS);
-            self.contacts += u32::from(is_struck && !hen.is_touched);
+            if let Some((part, _)) = touching().find(|&part| speed(part) > HARMLESS && !hen.is_touched) {
+                let [ours, hers] = [part.truncate(), hen.pose.feet].map(|place| place - middle);
+                let ahead = robot.trunk[0].midpoint(robot.trunk[1]).truncate() - middle;
+                let (reach, height, bearing) = (ours.length(), part.z, ahead.angle_to(hers).to_degrees());
+                let part = format!("a part {reach:.2} m out and {height:.2} m up");
+                self.contacts.push(format!("at {:.1} s, {part} met a hen at {bearing:.0}° to the left", self.seconds));
+            }
             hen.is_touched = is_struck || hen.is_touched && touching().next().is_some();
         }
-        self.robot = points;
+        (self.robot, self.seconds) = (points, self.seconds + seconds);
     }
 }
 
@@ -177,12 +192,12 @@ mod tests {
             nearest = flock.hens.iter().map(|hen| hen.pose.feet.distance(middle)).fold(nearest, f32::min);
             sat += flock.hens.iter().filter(|hen| hen.pose.sitting == 1.0).count();
         }
-        assert!(flock.contacts == 0 && (0.43..0.45).contains(&nearest) && sat > 500, "{nearest} {sat}");
+        assert!(flock.contacts.is_empty() && (0.43..0.45).contains(&nearest) && sat > 500, "{nearest} {sat}");
         let mut at = middle;
         for _ in 0..100 {
             at = at.move_towards(flock.hens[0].pose.feet, 0.02);
             flock.tick(&robot(at), 0.21, &[], 0.02);
         }
-        assert!(flock.contacts > 0);
+        assert!(!flock.contacts.is_empty());
     }
 }

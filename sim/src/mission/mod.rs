@@ -65,6 +65,8 @@ pub struct Outcome {
     pub broken: Vec<&'static str>,
     /// The times that a part of the robot moved into a hen.
     pub hen_contacts: u32,
+    /// When and where each was.
+    pub contacts: Vec<String>,
     /// The times that it fell.
     pub falls: u32,
     /// Since it was switched on.
@@ -354,7 +356,8 @@ impl<'a> Simulation<'a> {
             eggs: eggs.len(),
             collected: eggs.iter().filter(|egg| egg.is_in_basket && egg.broken.is_none()).count(),
             broken: eggs.iter().filter_map(|egg| egg.broken).collect(),
-            hen_contacts: self.flock.contacts,
+            hen_contacts: self.flock.contacts.len() as u32,
+            contacts: self.flock.contacts.clone(),
             falls: if let Machine::Legs(physics) = &self.machine { physics.falls } else { 0 },
             seconds: self.now().0.as_secs_f64(),
             network: self.camera.tally,

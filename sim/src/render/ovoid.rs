@@ -21,7 +21,7 @@ pub(crate) struct Ovoid {
     pub(crate) turn: Quat,
     /// Takes a direction of the world to one in which it is a unit ball.
     to_ball: Mat3A,
-    skin: Skin,
+    pub(crate) skin: Skin,
     /// What masks call it; 0 is the background.
     pub(crate) owner: u16,
     pub(crate) casts_shadow: bool,

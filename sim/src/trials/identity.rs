@@ -113,3 +113,18 @@ fn impossible_hidden_cut_and_own_eggs_are_told_apart_and_the_floor_is_clear_betw
     let places = [[0.62, 0.12], [0.46, -0.12], [1.32, 0.52], [-0.52, 0.02], [0.32, 0.62], [0.22, 0.12]];
     assert_eq!(places.map(at), [free, OccupancyGrid::OCCUPIED, unknown, unknown, unknown, unknown]);
 }
+
+#[test]
+fn what_looks_like_a_hen_but_is_lower_than_any_gets_no_track() {
+    let sightings_and_tracks = |scale: f32| {
+        let mut trial = on_straw(rig());
+        let pose = HenPose { heading: 1.57, ..HenPose::default() };
+        HenLooks::random(&mut trial.dice).build(pose, 2, &mut trial.things);
+        for part in &mut trial.things {
+            *part = Ovoid::new(part.centre * scale + Vec3A::X * 0.4, part.radii * scale, part.turn, part.skin, 2);
+        }
+        (0..5).for_each(|_| trial.step(0.0, 0.0));
+        (trial.frame.hens.len(), trial.frame.hen_tracks.len())
+    };
+    assert_eq!([0.5, 0.2].map(sightings_and_tracks), [(1, 1), (1, 0)]);
+}

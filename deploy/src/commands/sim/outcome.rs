@@ -32,6 +32,7 @@ pub fn print(outcomes: &[Outcome], mut line: Value, json: bool, name: &str) -> R
         .into_iter()
         .zip(counts)
         .for_each(|(key, count)| line[key] = json!(count));
+    line["contacts"] = outcomes.iter().flat_map(|one| one.contacts.clone()).collect();
     (line["seconds"], line["breaks"]) =
         (json!(rounded(seconds, 2)), outcomes.iter().flat_map(|one| one.broken.clone()).collect());
     line["network"] = network(outcomes.iter().map(|one| one.network).collect());
