@@ -57,7 +57,7 @@ fn one_class_keras_networks_run_alone_and_together() {
     assert!(alone.log.contains("would not stop for hens"));
     assert_finds_the_nest(&desk, "a.onnx", false);
     let refusal = ends_with(1, &mut desk.clutch("finetune . --model a.onnx --out tuned.onnx")).log;
-    assert!(refusal.contains("a.onnx is an imported network (eggs.onnx"), "{refusal}");
+    assert!(refusal.contains("a.onnx is an imported network (takes NHWC RGB"), "{refusal}");
 
     ends_with(0, &mut desk.clutch("model import eggs.onnx hens.onnx --classes egg,hen --out both.onnx"));
     assert_finds_the_nest(&desk, "both.onnx", true);
