@@ -16,10 +16,10 @@ use crate::render::{Ovoid, Renderer, Skin};
 const GRID: Size = Size::new(160, 120);
 /// As `clutch sim --seed 21` measured them for the bundled model. The share of eggs, and of hens, that it finds in each range;
 /// the false eggs in a frame; and the standard deviation of an outline's place, in pixels.
-const EGGS_FOUND: [f32; RANGES.len()] = [0.87, 0.99, 0.95, 0.92];
-const HENS_FOUND: [f32; RANGES.len()] = [1.0; RANGES.len()];
-const FALSE_EGGS: f32 = 0.075;
-const PIXEL_ERROR: f32 = 1.3;
+const EGGS_FOUND: [f32; RANGES.len()] = [0.938, 1.0, 1.0, 0.589];
+const HENS_FOUND: [f32; RANGES.len()] = [1.0, 0.996, 1.0, 1.0];
+const FALSE_EGGS: f32 = 0.053;
+const PIXEL_ERROR: f32 = 0.62;
 /// The network's mistakes last while the view is much the same: each frame, a thing is judged anew with this chance.
 const CHANGE: f32 = 0.2;
 

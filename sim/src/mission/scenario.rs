@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clutch_control::body::Body;
 use clutch_control::{Errand, Pen};
-use clutch_geometry::{Intrinsics, Mount, Point};
+use clutch_geometry::{Distortion, Intrinsics, Mount, Point};
 use clutch_perception::{Lens, Rig};
 use clutch_sketch::{Dice, Throw, Vec2, vec2};
 
@@ -74,8 +74,9 @@ impl Scenario {
         rig
     }
 
+    /// It sees 120° across. With 90°, a hen can stand unseen at the robot's shoulder, where a bend in its way leads into her.
     pub(super) fn lens() -> Intrinsics {
-        Intrinsics::calibrated([640, 480], [340.0; 2], [319.5, 239.5], [-0.06, 0.01, 0.0, 0.0, 0.0])
+        Intrinsics::distorted([640, 480], [305.0; 2], [319.5, 239.5], Distortion::Fisheye([0.0; 4]))
     }
 
     pub(super) fn far(&self) -> Vec2 {
