@@ -115,6 +115,10 @@ impl Composer {
                 .clamp(size / 2.0 - slack, size / 2.0 + slack),
             None => size / 2.0 + stage.dice.point(2.0 * slack) - slack,
         };
+        if let Some(mistake) = mistake.filter(|_| self.is_at_home) {
+            stage.egg_width = (2.0 * mistake.radii.min_element() * scale).clamp(10.0, 150.0);
+            stage.has_lookalike = true;
+        }
         let turn = if stage.dice.chance(0.25) { Vec2::from_angle(stage.dice.angle()) } else { Vec2::X };
         let placement = Placement { anchor, position: frame / 2.0, scale: stage.squeezed(scale), turn };
         let sampler = placement.sampler(&picture);

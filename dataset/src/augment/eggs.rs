@@ -44,7 +44,8 @@ impl Composer {
         let shared_exposure = exposures.iter().sum::<Colour>() / exposures.len() as f32;
         for (oval, exposure) in ovals.into_iter().zip(exposures) {
             let drawn = stage.dice.chance(self.odds.drawn);
-            clutch.lay(stage, oval, exposure.lerp(shared_exposure, 0.6) * gloom, drawn);
+            let exposure = if stage.has_lookalike { Colour::ONE } else { exposure.lerp(shared_exposure, 0.6) * gloom };
+            clutch.lay(stage, oval, exposure, drawn);
         }
         Ok(())
     }
@@ -60,7 +61,7 @@ fn arrange(stage: &mut Stage) -> Vec<Oval> {
         let (first, spot) = (ovals.len(), stage.spot_on_floor());
         let dice = &mut stage.dice;
         let radius = stage.egg_width / 2.0 * dice.scale_between(0.8, 1.25);
-        for _ in 0..if dice.chance(0.35) { 1 } else { dice.random_range(2..=14) } {
+        for _ in 0..if stage.has_lookalike || dice.chance(0.35) { 1 } else { dice.random_range(2..=14) } {
             let length = if dice.chance(0.8) { dice.between(1.2, 1.42) } else { dice.between(1.08, 1.2) };
             let mut oval = Oval::new(spot, vec2(length, 1.0) * radius * dice.between(0.92, 1.08), dice.angle());
             let spacing = |a: &Oval, b: &Oval, way: Vec2| {

@@ -15,6 +15,9 @@ pub(super) struct Stage {
     pub light: Light,
     /// How wide an egg is here, in pixels. It sets the scale of the litter too.
     pub egg_width: f32,
+    /// Whether the backdrop holds something that was taken for an egg. Eggs then lie as it does: alone, as large and as
+    /// well lit. Otherwise the network tells them apart by those, and gives up real eggs too.
+    pub has_lookalike: bool,
     pub floor: Floor,
     pub litter: Option<Litter>,
     objects: Vec<Object>,
@@ -25,7 +28,16 @@ impl Stage {
         // Mostly the sizes that a robot or a nest-box camera sees; sometimes far off, or right in front.
         let egg_width = if dice.chance(0.7) { dice.scale_between(18.0, 70.0) } else { dice.scale_between(10.0, 150.0) };
         let (canvas, light) = (Canvas::new(size, Colour::ZERO), Light::random(&mut dice));
-        Self { floor: Floor::everywhere(&canvas), canvas, dice, light, egg_width, litter: None, objects: Vec::new() }
+        Self {
+            floor: Floor::everywhere(&canvas),
+            canvas,
+            dice,
+            light,
+            egg_width,
+            has_lookalike: false,
+            litter: None,
+            objects: Vec::new(),
+        }
     }
 
     /// Registers an object that would cover `area` pixels if all of it were in view, and gives its owner number.
