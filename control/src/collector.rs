@@ -11,6 +11,7 @@ use clutch_geometry::Stance;
 use crate::mission::{Mission, Recall};
 use crate::outlook::{Latest, PATIENCE};
 use crate::safety::Pace;
+use crate::wariness::Wariness;
 use crate::{Base, Bearing, Charge, Controller, Errand, Fault, Mode, Orders, Pen, Wish};
 
 /// The status is sent at least once in so many ticks.
@@ -40,6 +41,7 @@ pub struct Collector {
     base: Box<dyn Base>,
     orders: Orders,
     pace: Pace,
+    wariness: Wariness,
     clock: Arc<dyn Clock>,
     inbox: Arc<Mutex<Inbox>>,
     outbox: Outbox,
@@ -87,6 +89,7 @@ impl Collector {
             base,
             orders,
             pace: Pace::follow(bus)?,
+            wariness: Wariness::default(),
             clock,
             inbox,
             outbox,
@@ -153,10 +156,7 @@ impl Collector {
                 mission.see(tracks, floor);
             }
         }
-        let Errand { radius, hen_distance, .. } = self.errand;
-        let mut gaps =
-            tracks.hens.iter().map(|hen| hen.position.x.hypot(hen.position.y) - f64::from(hen.radius) - radius);
-        gaps.any(|gap| gap < hen_distance).then_some(HEN)
+        self.wariness.is_hen_near(&tracks.hens, self.last.2, &self.errand).then_some(HEN)
     }
 
     fn decide(&mut self, mode: &Mode, hindrance: Option<&str>, seconds: f64) -> Result<Wish, Fault> {

@@ -19,6 +19,7 @@ mod mission;
 mod outlook;
 mod safety;
 mod steering;
+mod wariness;
 
 pub use base::{Base, Bearing, Charge, RemoteBase, Wish};
 pub use collector::Collector;

@@ -122,7 +122,7 @@ fn it_says_what_it_left_and_why() {
     );
 
     desk.write("fat.toml", "[mission]\nradius_m = 0.9\nreach_m = 1.0");
-    let stuck = last("--config fat.toml --wheels --minutes 6");
+    let stuck = last("--config fat.toml --wheels --minutes 12");
     assert!(stuck["collected"] == 0 && whys(&stuck).contains(&json!("unreachable")), "{stuck}");
 }
 
