@@ -24,7 +24,9 @@ pub struct Arm {
 impl Default for Arm {
     fn default() -> Self {
         let pockets = [-0.11, -0.045, 0.02].into_iter().flat_map(|x| [[x, 0.043, 0.195], [x, -0.043, 0.195]]).collect();
-        Self { shoulder: [0.11, 0.0, 0.25], links: [0.16, 0.16, 0.07], pinion: 0.02, offset: [0.0; 3], pockets }
+        // The servos give under the arm's weight.
+        let offset = [-0.004, 0.0, 0.0];
+        Self { shoulder: [0.11, 0.0, 0.25], links: [0.16, 0.16, 0.07], pinion: 0.02, offset, pockets }
     }
 }
 
@@ -50,6 +52,10 @@ impl Hand {
 }
 
 impl Arm {
+    /// The jaws are sent so many metres below an egg's middle. The camera cannot tell that an egg lies in a hollow, and
+    /// one that is held by its top may slip out only when it is high up. Pads that come too low merely touch the litter.
+    pub const UNDERCUT: f64 = 0.006;
+
     /// The turret reaches the basket by its left side.
     pub(super) fn hand_at(&self, pads: DVec3, opening: f64) -> Hand {
         let from_axis = (pads - DVec3::from(self.shoulder)).truncate();

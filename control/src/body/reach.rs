@@ -20,7 +20,7 @@ const ASIDE: [f64; 2] = [0.4, 0.18];
 /// The jaws pause this far above an egg or a pocket. An egg is let go this far above the pocket's floor.
 const HOVER: f64 = 0.065;
 const LAST_DROP: f64 = 0.008;
-/// The pads' middle never goes nearer to the floor.
+/// No egg's middle is taken to be nearer to the floor.
 const LOWEST: f64 = 0.021;
 /// Between grasps the jaws are this far out from the shoulder and above it: clear of the basket, and out of view.
 const CARRIED: [f64; 2] = [0.1, 0.04];
@@ -99,9 +99,9 @@ impl Reach {
         let above = |hand: Hand| Hand { height: hand.height + HOVER, ..hand };
         let way = match (grasp.action, arm.pockets.get(usize::from(grasp.pocket))) {
             (Grasp::PICK, _) => {
-                let egg = stance.sway().inverse()
-                    * Point::new(grasp.position.x, grasp.position.y, grasp.position.z.max(LOWEST));
-                let open = arm.hand_at(DVec3::from(<[f64; 3]>::from(egg)) - DVec3::from(arm.offset), WIDE);
+                let pads = stance.sway().inverse()
+                    * Point::new(grasp.position.x, grasp.position.y, grasp.position.z.max(LOWEST) - Arm::UNDERCUT);
+                let open = arm.hand_at(DVec3::from(<[f64; 3]>::from(pads)) - DVec3::from(arm.offset), WIDE);
                 let shut = Hand { opening: SHUT, ..open };
                 vec![(above(open), 1.1), (open, 0.8), (shut, 0.7), (above(shut), 0.6), (carried(arm, SHUT), 0.9)]
             }
@@ -161,8 +161,9 @@ mod tests {
                         "{angles:?}"
                     );
                     let pads = (glam::DVec2::from_angle(hand.turn) * hand.radius).extend(hand.height + 0.02)
-                        + DVec3::X * arm.shoulder[0];
-                    nearest = nearest.min(pads.distance([x, y, 0.022].into()));
+                        + DVec3::X * arm.shoulder[0]
+                        + DVec3::from(arm.offset);
+                    nearest = nearest.min(pads.distance([x, y, 0.022 - Arm::UNDERCUT].into()));
                 }
             }
             assert!(nearest < 1e-6);

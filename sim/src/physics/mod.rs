@@ -4,6 +4,8 @@
 //! controller reaches all that only through the `parts`, which tell it no more than the real ones would.
 
 mod eggs;
+#[cfg(test)]
+mod grasps;
 mod ground;
 mod parts;
 mod robot;

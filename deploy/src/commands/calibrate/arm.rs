@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use anyhow::{Context, Result, ensure};
 use clutch_bus::messages::{Grasp, Odometry, Tracks, Vector3};
 use clutch_bus::{Clock, MonotonicClock, ODOMETRY, Publisher, TRACKS};
-use clutch_control::body::Quadruped;
+use clutch_control::body::{Arm, Quadruped};
 use clutch_control::{Base, Bearing, Controller, Mode, Orders, Wish};
 
 use super::dialogue::{Dialogue, number_or_nothing};
@@ -43,12 +43,10 @@ impl Session {
         let (up, enter) = (Wish { up: true, ..Wish::default() }, |_: &str| Some(()));
         let ready = "start `clutch perceive`, and lay the robot on a clear, level floor; Enter makes it stand and lower its arm";
         dialogue.ask(ready, enter, || self.tick(Wish::default()).map(drop))?;
+        let position = Vector3 { z: aim.z + Arm::UNDERCUT, ..aim };
         while !self.robot.are_jaws_about_to_close() {
             ensure!(!dialogue.is_interrupted(), "the calibration was broken off");
-            self.tick(Wish {
-                grasp: Some(Grasp { id: 1, action: Grasp::PICK, position: aim, ..Grasp::default() }),
-                ..up
-            })?;
+            self.tick(Wish { grasp: Some(Grasp { id: 1, action: Grasp::PICK, position, ..Grasp::default() }), ..up })?;
         }
         let question = format!(
             "lay an egg exactly midway between the pads; then type how many millimetres their middle is above the floor, or only Enter if that is {:.0}",
