@@ -11,7 +11,7 @@ use clutch_geometry::Stance;
 use crate::mission::{Mission, Recall};
 use crate::outlook::{Latest, PATIENCE};
 use crate::safety::Pace;
-use crate::wariness::Wariness;
+use crate::wariness::{self, Wariness};
 use crate::{Base, Bearing, Charge, Controller, Errand, Fault, Mode, Orders, Pen, Wish};
 
 /// The status is sent at least once in so many ticks.
@@ -148,15 +148,16 @@ impl Collector {
         if !tracks.posed || self.last.1.stance.is_none() {
             return Some("no odometry");
         }
+        let hens = self.wariness.hens_among(&tracks.hens, self.last.2);
         if let Some(mission) = &mut self.mission {
             markers.iter().for_each(|markers| mission.see_markers(markers));
             if floor.header.stamp == tracks.header.stamp
                 && std::mem::replace(&mut self.frame, floor.header.stamp.into()) != self.frame
             {
-                mission.see(tracks, floor);
+                mission.see(tracks, &hens, floor);
             }
         }
-        self.wariness.is_hen_near(&tracks.hens, self.last.2, &self.errand).then_some(HEN)
+        hens.iter().any(|hen| wariness::is_near(hen, &self.errand)).then_some(HEN)
     }
 
     fn decide(&mut self, mode: &Mode, hindrance: Option<&str>, seconds: f64) -> Result<Wish, Fault> {

@@ -1,4 +1,4 @@
-//! Whether a hen is so near that the robot must hold still.
+//! Which tracks are hens, and whether one is so near that the robot must hold still.
 
 use clutch_bus::messages::{Grasp, HenTrack};
 
@@ -17,19 +17,22 @@ pub(crate) struct Wariness {
 }
 
 impl Wariness {
-    /// `grasp` is what the arm is at.
-    pub(crate) fn is_hen_near(&mut self, tracks: &[HenTrack], grasp: Option<Grasp>, errand: &Errand) -> bool {
+    /// The tracks but the egg in the jaws. `grasp` is what the arm is at.
+    pub(crate) fn hens_among(&mut self, tracks: &[HenTrack], grasp: Option<Grasp>) -> Vec<HenTrack> {
         let arm = grasp.map(|grasp| grasp.position.y.atan2(grasp.position.x));
         let is_load = |track: &HenTrack| {
             let is_at_jaws =
                 arm.is_some_and(|arm| (track.position.y.atan2(track.position.x) - arm).abs() < LOAD_BEARING);
             is_at_jaws && track.radius < LOAD_RADIUS && !self.hens.contains(&track.id)
         };
-        let hens: Vec<_> = tracks.iter().filter(|track| !is_load(track)).collect();
+        let hens: Vec<_> = tracks.iter().filter(|track| !is_load(track)).copied().collect();
         self.hens = hens.iter().map(|hen| hen.id).collect();
-        let gap = |hen: &HenTrack| hen.position.x.hypot(hen.position.y) - f64::from(hen.radius) - errand.radius;
-        hens.into_iter().any(|hen| gap(hen) < errand.hen_distance)
+        hens
     }
+}
+
+pub(crate) fn is_near(hen: &HenTrack, errand: &Errand) -> bool {
+    hen.position.x.hypot(hen.position.y) - f64::from(hen.radius) - errand.radius < errand.hen_distance
 }
 
 #[cfg(test)]
@@ -46,7 +49,7 @@ mod tests {
             let mut wariness = Wariness::default();
             let judge = |&(y, radius, grasp)| {
                 let track = HenTrack { id: 7, position: Vector3 { x: 0.45, y, z: 0.0 }, radius, ..HenTrack::default() };
-                wariness.is_hen_near(&[track], grasp, &Errand::default())
+                wariness.hens_among(&[track], grasp).iter().any(|hen| is_near(hen, &Errand::default()))
             };
             frames.iter().map(judge).collect::<Vec<_>>()
         };

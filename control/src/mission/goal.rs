@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::DVec2;
 
+use super::AT_HOME;
 use super::eggs::{Egg, Fate};
 use super::map::{Square, Ways};
 use super::world::World;
@@ -143,11 +144,12 @@ impl World {
         self.best_square(purpose, place, ways, fault)
     }
 
+    /// While a hen has its home, it waits nearby and watches her.
     pub(super) fn homeward(&self, ways: &Ways) -> Goal {
         let home = self.pen.home_place();
-        self.best_square(Purpose::Home, home + 100.0 * DVec2::from_angle(self.pen.home[2]), ways, |from| {
-            from.distance(home)
-        })
+        let goal = self.best_square(Purpose::Home, home, ways, |from| from.distance(home));
+        let is_there = self.map.squares[goal.square].middle.distance(home) < AT_HOME;
+        if is_there { Goal { facing: home + 100.0 * DVec2::from_angle(self.pen.home[2]), ..goal } } else { goal }
     }
 
     /// A metre of fault outweighs any walk.

@@ -10,12 +10,13 @@ mod map;
 mod pen;
 mod pickup;
 mod place;
+mod shoulders;
 mod travel;
 mod world;
 
 use std::f64::consts::TAU;
 
-use clutch_bus::messages::{EggTrack, Grasp, KnownEgg, Markers, OccupancyGrid, Tracks, Twist, Vector3};
+use clutch_bus::messages::{EggTrack, Grasp, HenTrack, KnownEgg, Markers, OccupancyGrid, Tracks, Twist, Vector3};
 use clutch_geometry::{Point, Stance};
 use eggs::{Fate, on_floor};
 use glam::DVec2;
@@ -23,6 +24,7 @@ use goal::{Choice, Goal, Purpose};
 pub use pen::{Errand, Pen};
 use pickup::{Outcome, Pickup, Senses, Step};
 use place::{flat, heading};
+use shoulders::Shoulders;
 use world::World;
 
 use crate::Fault;
@@ -71,6 +73,7 @@ pub(crate) struct Mission {
     world: World,
     task: Task,
     way: Vec<DVec2>,
+    shoulders: Shoulders,
     /// The last frame's eggs, the stance that they were seen from, and whether they have been acted on.
     tracks: (Vec<EggTrack>, Stance, bool),
     pockets_used: u8,
@@ -88,6 +91,7 @@ impl Mission {
             world,
             task: Task::LookAround(TAU),
             way: Vec::new(),
+            shoulders: Shoulders::default(),
             tracks,
             pockets_used: 0,
             returning: None,
@@ -107,8 +111,9 @@ impl Mission {
         self.world.place.correct(markers, &self.world.pen);
     }
 
-    pub(crate) fn see(&mut self, tracks: &Tracks, floor: &OccupancyGrid) {
-        self.world.see(tracks, floor, matches!(&self.task, Task::Pickup(pickup) if !pickup.is_aligning()));
+    /// `hens` are those of the tracks that are to be believed.
+    pub(crate) fn see(&mut self, tracks: &Tracks, hens: &[HenTrack], floor: &OccupancyGrid) {
+        self.world.see(tracks, hens, floor, matches!(&self.task, Task::Pickup(pickup) if !pickup.is_aligning()));
         self.why_home.into_iter().for_each(|why| self.world.eggs.leave(why));
         self.tracks = (tracks.eggs.clone(), tracks.pose.into(), false);
     }
@@ -170,7 +175,7 @@ impl Mission {
         if tracks.iter().any(|track| track.unseen < 1.0 && is_underfoot(on_floor(track))) {
             twist.linear.x = twist.linear.x.min(0.0);
         }
-        Ok((twist, None))
+        Ok((self.shoulders.check(twist, flat(stance), &errand), None))
     }
 
     /// The last frame's eggs, in the ground frame of a later stance.

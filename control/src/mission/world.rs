@@ -1,6 +1,6 @@
 //! All that the mission knows of the pen as it is now.
 
-use clutch_bus::messages::{OccupancyGrid, Tracks};
+use clutch_bus::messages::{HenTrack, OccupancyGrid, Tracks};
 use clutch_geometry::{Stance, polygon};
 use glam::{DVec2, dvec2};
 
@@ -53,12 +53,12 @@ impl World {
     }
 
     /// Takes one frame. During a grasp it says nothing of eggs or of the floor.
-    pub(super) fn see(&mut self, tracks: &Tracks, floor: &OccupancyGrid, is_grasping: bool) {
+    pub(super) fn see(&mut self, tracks: &Tracks, hens: &[HenTrack], floor: &OccupancyGrid, is_grasping: bool) {
         let (pen_from_robot, now) = (self.place.pen_from(tracks.pose.into()), self.now);
         let is_clear = |place: DVec2| is_free(floor, pen_from_robot.inverse().transform_point2(place));
-        let is_tracked = |hen: &Hen| tracks.hens.iter().any(|track| track.id == hen.id);
+        let is_tracked = |hen: &Hen| hens.iter().any(|track| track.id == hen.id);
         self.hens.retain(|hen| now - hen.seen < HEN_MEMORY && !is_tracked(hen) && !is_clear(hen.place));
-        self.hens.extend(tracks.hens.iter().filter(|hen| hen.confirmed).map(|hen| {
+        self.hens.extend(hens.iter().filter(|hen| hen.confirmed).map(|hen| {
             let place = pen_from_robot.transform_point2(dvec2(hen.position.x, hen.position.y));
             Hen { id: hen.id, place, radius: hen.radius.into(), seen: now }
         }));
