@@ -4,7 +4,7 @@ use clutch_picture::Picture;
 use clutch_sketch::{Floor, Litter, Mark, Throw, Vec2, draw_walls, vec2};
 
 use super::cutout::{Placement, corner, lies_within};
-use super::stage::Stage;
+use super::stage::{NARROWEST_EGG, Stage, WIDEST_EGG};
 use super::{Composer, Urn};
 use crate::Error;
 
@@ -55,7 +55,7 @@ impl Composer {
         if self.is_at_home {
             let eggs = photo.regions.iter().filter(|region| self.egg.is_some_and(|egg| region.is_instance_of(egg)));
             if let Some(width) = eggs.map(|egg| egg.bounds.width.min(egg.bounds.height)).max_by(f32::total_cmp) {
-                stage.egg_width = (width * scale * stage.dice.scale_between(0.7, 1.2)).clamp(10.0, 150.0);
+                stage.egg_width = (width * scale * stage.dice.scale_between(0.7, 1.2)).clamp(NARROWEST_EGG, WIDEST_EGG);
             }
         }
         let sampler = placement.sampler(picture);
@@ -116,7 +116,7 @@ impl Composer {
             None => size / 2.0 + stage.dice.point(2.0 * slack) - slack,
         };
         if let Some(mistake) = mistake.filter(|_| self.is_at_home) {
-            stage.egg_width = (2.0 * mistake.radii.min_element() * scale).clamp(10.0, 150.0);
+            stage.egg_width = (2.0 * mistake.radii.min_element() * scale).clamp(NARROWEST_EGG, WIDEST_EGG);
             stage.has_lookalike = true;
         }
         let turn = if stage.dice.chance(0.25) { Vec2::from_angle(stage.dice.angle()) } else { Vec2::X };

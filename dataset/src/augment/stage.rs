@@ -6,6 +6,10 @@ use clutch_sketch::{Canvas, Colour, Dice, Floor, Light, Litter, Noise, Throw, Ve
 use super::scene::{Object, Scene};
 use super::{Augmentation, camera};
 
+/// In pixels.
+pub(super) const NARROWEST_EGG: f32 = 10.0;
+pub(super) const WIDEST_EGG: f32 = 150.0;
+
 /// A box of the canvas, and its colours and owners before something was put there.
 pub(super) struct Underneath([Vec2; 2], Vec<(Colour, u16)>);
 
@@ -26,7 +30,11 @@ pub(super) struct Stage {
 impl Stage {
     pub(super) fn new(size: Size, mut dice: Dice) -> Self {
         // Mostly the sizes that a robot or a nest-box camera sees; sometimes far off, or right in front.
-        let egg_width = if dice.chance(0.7) { dice.scale_between(18.0, 70.0) } else { dice.scale_between(10.0, 150.0) };
+        let egg_width = if dice.chance(0.7) {
+            dice.scale_between(18.0, 70.0)
+        } else {
+            dice.scale_between(NARROWEST_EGG, WIDEST_EGG)
+        };
         let (canvas, light) = (Canvas::new(size, Colour::ZERO), Light::random(&mut dice));
         Self {
             floor: Floor::everywhere(&canvas),
