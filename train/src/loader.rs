@@ -53,6 +53,8 @@ impl Chunk {
 /// Workers take the chunks in turn, and each stays at most two steps ahead, so memory is bounded.
 pub struct Loader {
     queues: Vec<Receiver<Result<Chunk>>>,
+    /// The first chunks of the next batch.
+    taken: Vec<Result<Chunk>>,
     chunks_per_step: usize,
 }
 
@@ -79,16 +81,27 @@ impl Loader {
             });
             queue
         };
-        Self { queues: (0..workers).map(start_worker).collect(), chunks_per_step }
+        Self { queues: (0..workers).map(start_worker).collect(), taken: Vec::new(), chunks_per_step }
+    }
+
+    /// Takes what is ready of the next batch, so that the workers have something to do while we wait for another rank.
+    pub fn make_room(&mut self) {
+        while self.taken.len() < self.chunks_per_step {
+            let Ok(chunk) = self.queues[0].try_recv() else { return };
+            self.take(chunk);
+        }
+    }
+
+    fn take(&mut self, chunk: Result<Chunk>) {
+        self.taken.push(chunk);
+        self.queues.rotate_left(1);
     }
 
     /// The next step's chunks.
     pub fn next_batch(&mut self) -> Result<Vec<Chunk>> {
-        let next = |_| {
-            let chunk = self.queues[0].recv().context("a thread that composes scenes has died")?;
-            self.queues.rotate_left(1);
-            chunk
-        };
-        (0..self.chunks_per_step).map(next).collect()
+        while self.taken.len() < self.chunks_per_step {
+            self.take(self.queues[0].recv().context("a thread that composes scenes has died")?);
+        }
+        self.taken.drain(..).collect()
     }
 }

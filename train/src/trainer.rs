@@ -65,6 +65,7 @@ impl Trainer {
                             .loss
                             .of(&weights.forward(&examiner.graph, &chunk.images(device)), &chunk.truth(device)))
                     })?;
+                    loader.make_room();
                     let (loss, gradients) = gradient::averaged(crew, ours)?;
                     ensure!(
                         loss.is_finite(),

@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clutch_dataset::Composer;
 use secretary::{Secretary, Staff};
+use tch::{Kind, Tensor};
 
 use crate::checkpoint::{Checkpoint, State};
 use crate::events::Events;
@@ -108,8 +109,9 @@ fn equalise(job: &Job, checkpoint: &mut Checkpoint) -> Result<()> {
     if job.crew.is_alone() {
         return Ok(());
     }
-    let bytes = checkpoint.optimiser.weights.tensors().flat_map(to_vec::<f32>).flat_map(f32::to_le_bytes);
-    if let Some(rank) = job.crew.dissenter(crc32c::crc32c(&bytes.collect::<Vec<_>>()).to_le_bytes())? {
+    let bytes_of = |tensor: &Tensor| to_vec::<u8>(&tensor.flatten(0, -1).view_dtype(Kind::Uint8));
+    let sum = checkpoint.optimiser.weights.tensors().fold(0, |sum, one| crc32c::crc32c_append(sum, &bytes_of(one)));
+    if let Some(rank) = job.crew.dissenter(sum.to_le_bytes())? {
         log::say(format!("rank {rank} had drifted from rank 0, whose weights all now take"));
         let bytes = job.leader_s(|_| checkpoint.to_bytes(&job.examiner.graph))?;
         checkpoint.optimiser = job.load(&bytes, CHECKPOINT, &job.recipe)?.optimiser;
