@@ -37,9 +37,8 @@ fn unpack(wheel: &Path, folder: &Path) -> Result<()> {
     let mut archive = ZipArchive::new(File::open(wheel)?)?;
     for index in 0..archive.len() {
         let mut member = archive.by_index(index)?;
-        let Some(path) = member.enclosed_name().filter(|path| is_needed(path)).map(|path| folder.join(path)) else {
-            continue;
-        };
+        let Some(path) = member.enclosed_name().filter(|path| member.is_file() && is_needed(path)) else { continue };
+        let path = folder.join(path);
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
         std::io::copy(&mut member, &mut File::create(path)?)?;
     }
@@ -64,8 +63,11 @@ mod tests {
     #[test]
     fn only_a_wheel_with_the_right_checksum_is_unpacked_and_only_its_cpu_half() {
         let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        for name in ["torch/lib/libtorch_cpu.so", "torch/lib/libtorch_cuda.so", "torch/nn.py", "../lib/out.so"] {
-            archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        let options = zip::write::SimpleFileOptions::default();
+        archive.add_directory("info/licenses", options).unwrap();
+        let libraries = ["torch/lib/libtorch_cpu.so", "torch/lib/libtorch_cuda.so", "../lib/out.so"];
+        for name in libraries.into_iter().chain(["torch/nn.py", "info/licenses/LICENSE"]) {
+            archive.start_file(name, options).unwrap();
             archive.write_all(name.as_bytes()).unwrap();
         }
         let (bytes, desk) = (archive.finish().unwrap().into_inner(), tempfile::tempdir().unwrap());
@@ -80,6 +82,7 @@ mod tests {
         std::fs::write(from.join("torch.whl"), &bytes).unwrap();
         attempt().unwrap();
         assert_eq!(std::fs::read(home.join("torch/lib/libtorch_cpu.so")).unwrap(), b"torch/lib/libtorch_cpu.so");
+        assert!(home.join("info/licenses/LICENSE").is_file());
         let counts =
             [from, &home.join("torch"), &home.join("torch/lib")].map(|folder| folder.read_dir().unwrap().count());
         assert_eq!(counts, [2, 1, 1]);
