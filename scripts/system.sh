@@ -4,7 +4,7 @@
 : "${tools:?is the folder for downloads}" "${programs:?is the folder of the built programs}" "${packages:?}" "${oldest:?}"
 
 # within ROOT COMMAND...
-within() { as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root QEMU_CPU=cortex-a76 chroot "$@"; }
+within() { as_root env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root QEMU_CPU=cortex-a76 unshare --mount-proc --root "$@"; }
 
 # The same as NVIDIA's own scripts need, to run a root file system's programs on a desktop.
 need_arm_programs_to_run() {
@@ -28,8 +28,8 @@ add_kernel() {
   local root=$1 folder=$2 kernel=$tools/kernel-arm version file
   version=$(ls "$kernel/lib/modules")
   install -D tests/system/chips.c "$kernel/chips/chips.c" && echo obj-m=chips.o >"$kernel/chips/Kbuild"
-  [[ -e $kernel/dev/null ]] || { mkdir -p "$kernel"/{dev,tmp} && cp -a /dev/null "$kernel/dev"; }
-  within "$kernel" make --silent --directory "/usr/src/linux-headers-$version" M=/chips AWK=mawk modules
+  mkdir -p "$kernel"/{dev,proc,tmp} && cp -a --remove-destination /dev/null "$kernel/dev" && ln -sf mawk "$kernel/usr/bin/awk"
+  within "$kernel" make --silent --directory "/usr/src/linux-headers-$version" M=/chips modules
   depmod --basedir "$kernel" "$version"
   modules() { modprobe --dirname "$kernel" --set-version "$version" --all --show-depends "$@" | awk '/^insmod/ && !seen[$2]++ { print $2 }'; }
   for file in $(modules vivid i2c-dev); do install -D "$file" "$root/${file#"$kernel"}"; done
@@ -56,7 +56,7 @@ write_configuration() {
 
 add_proof() {
   local root=$1 package=$2 folder=$3
-  install -D --target-directory "$root/proof" tests/system/proof.sh "$package"
+  install -D --target-directory "$root/proof" tests/system/proof.sh network/model/coop.onnx "$package"
   cp tests/fixtures/model-v1.onnx "$root/proof/tiny.onnx"
   # The same network in other bytes: protobuf's field 6, the model's description.
   { cat tests/fixtures/model-v1.onnx && printf '\x32\x05other'; } >"$root/proof/other.onnx"
@@ -74,11 +74,13 @@ test_flashed_robot() {
   folder=$(mktemp -d) root=$folder/root package=$(echo "$packages"/clutch_*_arm64.deb)
   cp -a "$tools/system" "$root" && within "$root" useradd --uid 1000 --create-home owner
   echo '[mision]' >"$folder/wrong.toml" && write_configuration >"$folder/robot.toml"
-  if "$packages/add-to-rootfs" "$root" "$package" --config "$folder/wrong.toml" || [[ -e $root/etc/clutch/robot.toml ]]; then
-    echo "FAILED: a wrong configuration was flashed" && return 1
+  if "$packages/add-to-rootfs" "$root" "$package" --config "$folder/wrong.toml" 2>"$folder/log" ||
+    [[ -e $root/etc/clutch/robot.toml ]] || ! grep 'did you mean .mission' "$folder/log"; then
+    cat "$folder/log" && echo "FAILED: a wrong configuration was not refused" && return 1
   fi
   "$packages/add-to-rootfs" "$root" "$package" --config "$folder/robot.toml"
-  add_kernel "$root" "$folder" && add_proof "$root" "$package" "$folder"
+  add_kernel "$root" "$folder"
+  add_proof "$root" "$package" "$folder"
   mkfs.ext4 -q -d "$root" "$folder/disk" 4G
   timeout --foreground 2400 "$vm/usr/bin/qemu-system-aarch64" -M virt -cpu cortex-a72 -accel tcg -smp 2 -m 2048 -nic none \
     -display none -serial stdio -drive "file=$folder/disk,format=raw,if=virtio" -kernel "$tools"/kernel-arm/boot/vmlinuz-* \
@@ -88,13 +90,14 @@ test_flashed_robot() {
 }
 
 # installed FOLDER SYSTEM ARCHITECTURE: both packages and libtorch, in a copy of a system, with no network.
+# The Arm core is older than a Xavier's, so that libtorch cannot lean on an instruction that a Xavier lacks.
 installed() {
   cp -a "$tools/$2" "$1" && cp "$packages"/*_"$3".deb docs/demo.jpg "$1/root"
   "$programs/clutch" libtorch fetch "$tools/wheels-$3" --arch "$3" && cp -R "$tools/wheels-$3" "$1/root/wheels"
   "$programs/clutch" synth "$1/root/set" --count 6
   # shellcheck disable=SC2016
   unshare --mount --net sh -c 'ip link set lo up && mount -t proc proc "$1/proc" && mount --bind /sys "$1/sys" &&
-    env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root QEMU_CPU=cortex-a76 chroot "$1" bash -euo pipefail' _ "$1" < <(cat tests/system/installed.sh -)
+    env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root QEMU_CPU=cortex-a57 chroot "$1" bash -euo pipefail' _ "$1" < <(cat tests/system/installed.sh -)
   rm -r "$1"
 }
 

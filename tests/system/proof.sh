@@ -44,12 +44,12 @@ first_boot() {
     grep -Eq ': ([0-2]\.[0-9]|3\.0) ' log || fail "$service is too exposed"
   done
   # A process that is put into a service's cgroup comes under its rules for devices.
-  opens() { (echo $BASHPID | tee "$(find /sys/fs/cgroup -path "*/$1.service/cgroup.procs")" && : <"$2") &>/dev/null; }
+  opens() { (echo $BASHPID >"/sys/fs/cgroup/system.slice/$1.service/cgroup.procs" && : <"$2") &>/dev/null; }
   opens clutch-control /dev/i2c-0 && ! opens clutch-control /dev/video0 || fail "the controller's devices"
   opens clutch-perception /dev/video0 && ! opens clutch-perception /dev/i2c-0 || fail "perception's devices"
   passed "each runs as clutch, with only its own devices"
 
-  robot doctor --seconds 140 && says 'servo board answers' && says 'YUYV at 320x180' && is_off || fail "the doctor"
+  robot doctor --seconds 140 --model coop.onnx && says 'servo board answers' && says 'YUYV at 320x180' && is_off || fail "the doctor"
   cat log
   setpriv --reuid 65534 --regid 65534 --clear-groups clutch doctor --seconds 20 >log 2>&1
   says 'usermod -aG i2c' && says 'usermod -aG video' && says 'usermod -aG clutch' || fail "a stranger's permissions"

@@ -21,7 +21,9 @@ pub struct Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     // It is read once: a later mistake in the file may be the very reason why no controller starts.
-    let Some(wiring) = options.config()?.robot.wiring else {
+    let wiring = options.config()?.robot.wiring;
+    sd_notify::notify(&[NotifyState::Ready]).ok();
+    let Some(wiring) = wiring else {
         tracing::info!("there are no servos to guard, since the configuration has no `i2c` under [body]");
         return Ok(());
     };
