@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 # None of these was used in development. The first few go through the real network.
-SEEDS = range(4000, 4050)
+SEEDS = range(5000, 5050)
 REAL = 5
 COUNTS = ["eggs", "collected", "broken", "hen_contacts", "falls", "seconds"]
 
