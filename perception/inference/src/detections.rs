@@ -81,6 +81,7 @@ impl Detections {
     }
 
     /// Whether a point lies within the source image, and on no instance.
+    #[inline]
     pub fn is_background(&self, [x, y]: [f32; 2]) -> bool {
         let x_fraction = x / self.size.width as f32;
         let y_fraction = y / self.size.height as f32;
@@ -91,7 +92,8 @@ impl Detections {
         let column = (x_fraction * grid.width as f32) as usize;
         let row = (y_fraction * grid.height as f32) as usize;
         self.labels.get(row * grid.width + column) == Some(&BACKGROUND)
-            && !self.instances.iter().any(|instance| instance.tile.is_some() && instance.bounds.contains([x, y]))
+            && (self.tiles.is_empty()
+                || !self.instances.iter().any(|instance| instance.tile.is_some() && instance.bounds.contains([x, y])))
     }
 
     /// Becomes a copy of `other`, allocating only if it has never been as large.
@@ -184,7 +186,7 @@ impl Interpolation {
         Self {
             before: (index as usize).min(length - 1),
             after: (index as usize + 1).min(length - 1),
-            fraction: index.fract(),
+            fraction: index - (index as u32) as f32,
         }
     }
 

@@ -13,6 +13,7 @@ impl Detections {
 
     /// Whether a point of the source image shows floor, by that output alone: an egg may lie there.
     /// It is `None` outside the image, and for a model that does not see the floor.
+    #[inline]
     pub fn is_floor(&self, [x, y]: [f32; 2]) -> Option<bool> {
         let is_inside = (0.0..self.size.width as f32).contains(&x) && (0.0..self.size.height as f32).contains(&y);
         let min_logit = self.min_floor_logit.filter(|_| is_inside)?;

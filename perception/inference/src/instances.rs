@@ -6,9 +6,7 @@
 //! its highest neighbour. Two regions that meet are merged, unless the lower peak stands far enough above the
 //! point where they meet. Touching eggs therefore come out one by one.
 
-use std::cmp::Reverse;
-
-use clutch_image::BoundingBox;
+use clutch_image::{BoundingBox, Size};
 
 use crate::detections::BACKGROUND;
 use crate::outline::{cell_centre, distance_to_edge, neighbours};
@@ -17,8 +15,8 @@ use crate::{Class, Detections, Instance, Tensor};
 /// The quantisation scale of the network's output.
 pub const LOGIT_SCALE: f32 = 1.0 / 8.0;
 
-/// The parent of a cell that is background, or not yet visited.
-const UNVISITED: u32 = u32::MAX;
+/// The rank of a background cell.
+const UNRANKED: u32 = u32::MAX;
 
 /// Splits maps into instances. It keeps its working memory between images.
 #[derive(Debug)]
@@ -26,12 +24,21 @@ pub(crate) struct InstanceSplitter {
     classes: Vec<Class>,
     /// The exponential of each quantised logit, indexed by the logit's bits.
     exp_table: [f32; 256],
-    /// The cells of any class, highest core first.
-    sorted_cells: Vec<u32>,
-    /// A union-find forest: for each visited cell, a cell nearer to its region's peak. A peak is its own parent.
-    parents: Vec<u32>,
-    /// The statistics of each region, at the index of its peak.
+    /// The cells of any class, highest core first. A cell's index in this list is its *rank*.
+    sorted_cells: Vec<RankedCell>,
+    /// For each cell of the grid, its rank.
+    ranks: Vec<u32>,
+    /// The statistics of each region, at the rank of its peak.
     regions: Vec<Region>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct RankedCell {
+    cell: u32,
+    /// From 0 to 1.
+    core: f32,
+    /// In a union-find forest, the rank of a cell that is nearer to the region's peak. A peak is its own parent.
+    parent: u32,
 }
 
 /// The statistics of one region. Its edges are in cells.
@@ -61,7 +68,7 @@ impl InstanceSplitter {
             classes: classes.into(),
             exp_table: std::array::from_fn(|bits| libm::expf(f32::from(bits as i8) * LOGIT_SCALE)),
             sorted_cells: Vec::new(),
-            parents: Vec::new(),
+            ranks: Vec::new(),
             regions: Vec::new(),
         }
     }
@@ -76,31 +83,35 @@ impl InstanceSplitter {
         let cell_size = detections.cell_size();
         let Detections { instances, logits, labels, instance_ids, tiles, .. } = detections;
         tiles.clear();
-        self.grow_regions(logits, labels);
+        self.sort_cells(logits, labels);
+        self.grow_regions(logits.size(), labels);
         self.measure_regions(logits, labels);
 
         instances.clear();
         instance_ids.clear();
         instance_ids.resize(labels.len(), 0);
-        for &peak in self.sorted_cells.iter().filter(|&&cell| self.parents[cell as usize] == cell) {
-            let class = usize::from(labels[peak as usize]) - 1;
-            let region = self.regions[peak as usize];
+        for (rank, &RankedCell { cell, core, parent }) in self.sorted_cells.iter().enumerate() {
+            let cell = cell as usize;
+            // A peak is sorted before the rest of its region, so its fate is known by now.
+            if parent as usize != rank {
+                let peak = self.sorted_cells[parent as usize].cell as usize;
+                labels[cell] = labels[peak];
+                instance_ids[cell] = instance_ids[peak];
+                continue;
+            }
+            let class = usize::from(labels[cell]) - 1;
+            let region = self.regions[rank];
             let cells = region.cell_count as f32;
             let mean_probability = region.probability_sum / cells;
             let evidence = cells / (cells + self.classes[class].prior_cells);
-            let score = (mean_probability * self.core(logits, labels, peak)).sqrt() * evidence;
+            let score = (mean_probability * core).sqrt() * evidence;
             if score < self.classes[class].threshold || instances.len() == Detections::MAX_INSTANCES {
-                labels[peak as usize] = BACKGROUND;
+                labels[cell] = BACKGROUND;
                 continue;
             }
             let id = instances.len() as u16 + 1;
-            instance_ids[peak as usize] = id;
+            instance_ids[cell] = id;
             instances.push(Instance { class, score, bounds: region.bounds(cell_size), id, tile: None });
-        }
-        for &cell in &self.sorted_cells {
-            let peak = self.parents[cell as usize] as usize;
-            labels[cell as usize] = labels[peak];
-            instance_ids[cell as usize] = instance_ids[peak];
         }
         instances.sort_unstable_by(Instance::best_first);
     }
@@ -109,64 +120,82 @@ impl InstanceSplitter {
         self.exp_table[usize::from(logit.cast_unsigned())]
     }
 
-    /// The core value of a labelled cell, from 0 to 1.
-    fn core(&self, logits: &Tensor, labels: &[u8], cell: u32) -> f32 {
-        let exp_logit = self.exp(core_logit(logits, labels, cell));
-        exp_logit / (1.0 + exp_logit)
+    /// A counting sort, since a core logit has only 256 values. Cells with the same one stay in their order.
+    fn sort_cells(&mut self, logits: &Tensor, labels: &[u8]) {
+        let bucket = |cell: u32| i8::MAX.abs_diff(core_logit(logits, labels, cell)) as usize;
+        let mut next_ranks = [0; 256];
+        for_each_labelled(labels, |cell| next_ranks[bucket(cell)] += 1);
+        let mut count = 0;
+        for next_rank in &mut next_ranks {
+            count += std::mem::replace(next_rank, count);
+        }
+
+        self.sorted_cells.clear();
+        self.sorted_cells.reserve(labels.len());
+        self.sorted_cells.resize(count as usize, RankedCell::default());
+        self.ranks.clear();
+        self.ranks.resize(labels.len(), UNRANKED);
+        for_each_labelled(labels, |cell| {
+            let rank = next_ranks[bucket(cell)];
+            next_ranks[bucket(cell)] += 1;
+            let odds = self.exp(core_logit(logits, labels, cell));
+            self.sorted_cells[rank as usize] = RankedCell { cell, core: odds / (1.0 + odds), parent: rank };
+            self.ranks[cell as usize] = rank;
+        });
     }
 
     /// Sets the parent of each labelled cell to the peak of its region.
-    fn grow_regions(&mut self, logits: &Tensor, labels: &[u8]) {
-        self.sorted_cells.clear();
-        self.sorted_cells.reserve(labels.len());
-        self.sorted_cells.extend((0..labels.len() as u32).filter(|&cell| labels[cell as usize] != BACKGROUND));
-        let rank = |cell: u32| (Reverse(core_logit(logits, labels, cell)), cell);
-        self.sorted_cells.sort_unstable_by_key(|&cell| rank(cell));
-        self.parents.clear();
-        self.parents.resize(labels.len(), UNVISITED);
-
-        for index in 0..self.sorted_cells.len() {
-            let cell = self.sorted_cells[index];
+    fn grow_regions(&mut self, grid: Size, labels: &[u8]) {
+        for rank in 0..self.sorted_cells.len() as u32 {
+            let RankedCell { cell, core, .. } = self.sorted_cells[rank as usize];
             let label = labels[cell as usize];
-            let is_visited = |&other: &usize| labels[other] == label && self.parents[other] != UNVISITED;
-            let visited_neighbours = neighbours(cell as usize, logits.size())
-                .map(|neighbour| neighbour.filter(is_visited).map(|neighbour| neighbour as u32));
-            let highest_neighbour = visited_neighbours.into_iter().flatten().min_by_key(|&neighbour| rank(neighbour));
-            self.parents[cell as usize] = highest_neighbour.unwrap_or(cell);
-            for neighbour in visited_neighbours.into_iter().flatten() {
-                let mut peaks = [self.find_peak(cell), self.find_peak(neighbour)];
-                peaks.sort_unstable_by_key(|&peak| rank(peak));
-                let [higher, lower] = peaks;
-                let prominence = self.core(logits, labels, lower) - self.core(logits, labels, cell);
-                if prominence <= self.classes[usize::from(label) - 1].min_prominence {
-                    self.parents[lower as usize] = higher;
+            // A neighbour that is not yet visited, or is of another class, counts as the cell itself.
+            let visited = neighbours(cell as usize, grid).map(|neighbour| match neighbour {
+                Some(neighbour) if labels[neighbour] == label => self.ranks[neighbour].min(rank),
+                _ => rank,
+            });
+            let mut peak = self.find_peak(visited.into_iter().fold(rank, u32::min));
+            self.sorted_cells[rank as usize].parent = peak;
+            for neighbour in visited {
+                let other_peak = self.find_peak(neighbour);
+                if other_peak == peak {
+                    continue;
+                }
+                let lower = &mut self.sorted_cells[peak.max(other_peak) as usize];
+                if lower.core - core <= self.classes[usize::from(label) - 1].min_prominence {
+                    peak = peak.min(other_peak);
+                    lower.parent = peak;
                 }
             }
         }
-        for index in 0..self.sorted_cells.len() {
-            let cell = self.sorted_cells[index];
-            self.parents[cell as usize] = self.find_peak(cell);
+        // A parent has a lower rank, so it already points at its peak.
+        for rank in 0..self.sorted_cells.len() {
+            self.sorted_cells[rank].parent = self.parent(self.sorted_cells[rank].parent);
         }
     }
 
-    fn find_peak(&mut self, mut cell: u32) -> u32 {
-        while self.parents[cell as usize] != cell {
+    fn parent(&self, rank: u32) -> u32 {
+        self.sorted_cells[rank as usize].parent
+    }
+
+    fn find_peak(&mut self, mut rank: u32) -> u32 {
+        while self.parent(rank) != self.parent(self.parent(rank)) {
             // Path halving keeps later searches short.
-            let grandparent = self.parents[self.parents[cell as usize] as usize];
-            self.parents[cell as usize] = grandparent;
-            cell = grandparent;
+            let grandparent = self.parent(self.parent(rank));
+            self.sorted_cells[rank as usize].parent = grandparent;
+            rank = grandparent;
         }
-        cell
+        self.parent(rank)
     }
 
     fn measure_regions(&mut self, logits: &Tensor, labels: &[u8]) {
         let grid = logits.size();
         self.regions.resize(labels.len(), Region::EMPTY);
-        for &cell in &self.sorted_cells {
+        for (rank, &RankedCell { cell, parent, .. }) in self.sorted_cells.iter().enumerate() {
             let cell = cell as usize;
-            let peak = self.parents[cell] as usize;
+            let peak = parent as usize;
             // A peak is sorted before the rest of its region, so it can reset what the last image left.
-            let mut region = if cell == peak { Region::EMPTY } else { self.regions[peak] };
+            let mut region = if rank == peak { Region::EMPTY } else { self.regions[peak] };
 
             // This is a softmax over the classes and the background, whose logit is 0.
             let class_logits = &logits.cell(cell)[..self.classes.len()];
@@ -174,14 +203,32 @@ impl InstanceSplitter {
             region.probability_sum += self.exp(class_logits[usize::from(labels[cell]) - 1]) / (1.0 + total);
             region.cell_count += 1;
 
-            let [left, up, right, down] =
-                neighbours(cell, grid).map(|neighbour| distance_to_edge(logits, labels, cell, neighbour));
+            // An edge lies within one cell of the centre, so most cells cannot widen the box.
             let [x, y] = cell_centre(cell, grid);
-            region.left = region.left.min(x - left);
-            region.top = region.top.min(y - up);
-            region.right = region.right.max(x + right);
-            region.bottom = region.bottom.max(y + down);
+            if x - 1.0 < region.left || y - 1.0 < region.top || x + 1.0 > region.right || y + 1.0 > region.bottom {
+                let [left, up, right, down] =
+                    neighbours(cell, grid).map(|neighbour| distance_to_edge(logits, labels, cell, neighbour));
+                region.left = region.left.min(x - left);
+                region.top = region.top.min(y - up);
+                region.right = region.right.max(x + right);
+                region.bottom = region.bottom.max(y + down);
+            }
             self.regions[peak] = region;
+        }
+    }
+}
+
+/// Calls `visit` for each cell that is not background. Most are, so they are skipped in blocks.
+fn for_each_labelled(labels: &[u8], mut visit: impl FnMut(u32)) {
+    const BLOCK: usize = 16;
+    for (index, block) in labels.chunks(BLOCK).enumerate() {
+        if block.as_array() == Some(&[BACKGROUND; BLOCK]) {
+            continue;
+        }
+        for (cell, &label) in (index * BLOCK..).zip(block) {
+            if label != BACKGROUND {
+                visit(cell as u32);
+            }
         }
     }
 }
@@ -193,8 +240,6 @@ fn core_logit(logits: &Tensor, labels: &[u8], cell: u32) -> i8 {
 
 #[cfg(test)]
 mod tests {
-    use clutch_image::Size;
-
     use super::*;
     use crate::EdgeKind;
     use crate::segment::classify;

@@ -61,6 +61,7 @@ impl Detections {
 }
 
 /// The cells to the left of, above, to the right of and below a cell, where the grid has them.
+#[inline]
 pub(crate) fn neighbours(cell: usize, grid: Size) -> [Option<usize>; 4] {
     let x = cell % grid.width;
     let y = cell / grid.width;
@@ -79,6 +80,7 @@ pub(crate) fn cell_centre(cell: usize, grid: Size) -> [f32; 2] {
 
 /// The distance from a cell's centre towards a neighbour at which the neighbour's label takes over, in cells.
 /// It is half a cell if there is no neighbour, or if both have the same label.
+#[inline]
 pub(crate) fn distance_to_edge(logits: &Tensor, labels: &[u8], cell: usize, neighbour: Option<usize>) -> f32 {
     match neighbour {
         Some(neighbour) if labels[neighbour] != labels[cell] => {
