@@ -1,140 +1,155 @@
-// Convolution as a matrix product. The first matrix has a row for each position and a column for each quad of its
-// window. The second has a row for each such quad and a column for each output channel.
+// Convolution as a matrix product on tensor cores. The first matrix has a row for each output channel, and holds its
+// filter. The second has a column for each position, and holds its window: tap by tap, and each tap channel by channel.
 //
-// A block computes a tile of POSITIONS by CHANNELS, and each thread four by four of it. The windows are walked
-// in stages of DEPTH quads that pass through shared memory; the next stage is fetched while this one is
-// multiplied. Layers with few positions would leave a GPU idle, so small tiles split each stage into
-// SLICES, which different threads take, and add the slices up at the end.
+// A warp computes a tile of POSITIONS by CHANNELS, and walks along the windows in steps of 64 bytes. Each lane loads its
+// own operands, 16 bytes at a time, so they need no shared memory and no barrier. The warps of a block have the same
+// filters, and share them through the cache.
+//
+// A layer with few positions would leave most of a GPU idle. Its steps are then dealt out to several warps, the *slices*
+// of one tile, and their sums are added at the end.
 #pragma once
 
-// Where a quad lies, from its window's top left corner.
-struct alignas(4) Tap {
-  unsigned char x, y;
-  unsigned short quad;
-};
+constexpr int STEP_QUADS = 16;
 
 struct Conv {
   Tensor input, output;
   Addend addend;
-  const Tap *taps;       // `window_quads` of them
-  const int *weights;    // `window_quads` rows of `channels` quads, zero where they pad
-  const int *bias;       // for each of `channels`
-  const float *factors;  // for each of `channels`
-  int window_quads;      // `taps` and `weights` are padded beyond this, to a multiple of every DEPTH
-  int channels;          // a multiple of every CHANNELS
-  int stride, padding, min_value;
+  const Int4 *weights;    // in the order in which lanes load them: see `pack_weights` in src/engine/cuda/conv.rs
+  const Int4 *bias;       // for each quad of the output
+  const Float4 *factors;  // for each quad of the output
+  Divisor kernel;
+  int stride, dilation, padding;
+  int steps;
+  int slice_bits;  // a tile has 2 to this power slices
+  int min_value;
 };
 
-// One thread's share of a stage, on its way from global to shared memory.
-template <int POSITIONS, int CHANNELS, int DEPTH> struct Fetcher {
-  static constexpr int VALUES = POSITIONS * DEPTH / THREADS;
-  static constexpr int WEIGHTS = CHANNELS * DEPTH / THREADS;
-  // Neighbouring threads fetch neighbouring quads of one window, which lie side by side in memory.
-  const int tap = thread_index() % DEPTH;
-  const int first = thread_index() / DEPTH;
-  int left[VALUES], top[VALUES], values[VALUES], weights[WEIGHTS];
+// A place in a window: the offset from its top left corner, and a quad there.
+struct Tap {
+  int x, y, quad;
 
-  DEVICE Fetcher(const Conv &conv, int first_position) {
-#pragma unroll
-    for (int i = 0; i < VALUES; i++) {
-      int position = first_position + first + i * (THREADS / DEPTH);
-      left[i] = position % conv.output.width * conv.stride - conv.padding;
-      top[i] = position / conv.output.width * conv.stride - conv.padding;
-    }
-  }
-
-  DEVICE void fetch(const Conv &conv, int stage, int first_channel) {
-    const Tap at = conv.taps[stage + tap];
-#pragma unroll
-    for (int i = 0; i < VALUES; i++) {
-      int x = left[i] + at.x, y = top[i] + at.y;
-      values[i] = conv.input.contains(x, y) ? conv.input.at(x, y, at.quad) : 0;
-    }
-#pragma unroll
-    for (int i = 0; i < WEIGHTS; i++) {
-      int word = i * THREADS + thread_index();
-      weights[i] = conv.weights[(stage + word / CHANNELS) * conv.channels + first_channel + word % CHANNELS];
-    }
-  }
-
-  template <class Values, class Weights> DEVICE void store_shared(Values &shared_values, Weights &shared_weights) const {
-#pragma unroll
-    for (int i = 0; i < VALUES; i++) {
-      int position = first + i * (THREADS / DEPTH);
-      shared_values[tap][position / 4].words[position % 4] = values[i];
-    }
-#pragma unroll
-    for (int i = 0; i < WEIGHTS; i++) {
-      int word = i * THREADS + thread_index();
-      shared_weights[word / CHANNELS][word % CHANNELS / 4].words[word % 4] = weights[i];
-    }
+  // Past the window's end the weights are zero, so it does not matter what is found there.
+  DEVICE Tap(const Conv &conv, int index) {
+    const int tap = index / conv.input.depth;
+    x = tap % conv.kernel * conv.dilation;
+    y = tap / conv.kernel * conv.dilation;
+    quad = index % conv.input.depth;
   }
 };
 
-// Adds up the sums of all slices. The threads of the first slice get the totals.
-template <int SLICES> DEVICE void reduce_slices(int (&sums)[4][4]) {
-  constexpr int SLICE = THREADS / SLICES;
-  SHARED int partial[16][THREADS];
+// One lane's operands for a step. With IS_IMAGE, the input has a single quad at each position, so a lane's four quads
+// do not lie side by side.
+template <int POSITIONS, int CHANNELS, bool IS_IMAGE> struct Operands {
+  Int4 values[POSITIONS / 8];
+  Int4 weights[CHANNELS / 16][2];
+
+  DEVICE void load(const Conv &conv, const Point (&corners)[POSITIONS / 8], int first_channel, int step) {
 #pragma unroll
-  for (int i = 0; i < 16; i++) partial[i][thread_index()] = sums[i / 4][i % 4];
-  barrier();
-  if (thread_index() >= SLICE) return;
+    for (int i = 0; i < CHANNELS / 8; i++) {
+      const int fragment = ((first_channel / 16 + i / 2) * conv.steps + step) * 2 + i % 2;
+      weights[i / 2][i % 2] = load_int4(conv.weights + fragment * LANES + lane_index());
+    }
 #pragma unroll
-  for (int i = 0; i < 16; i++) {
+    for (int word = 0; word < (IS_IMAGE ? 4 : 1); word++) {
+      const Tap tap(conv, step * STEP_QUADS + lane_index() % 4 * 4 + word);
 #pragma unroll
-    for (int slice = 1; slice < SLICES; slice++) sums[i / 4][i % 4] += partial[i][thread_index() + slice * SLICE];
+      for (int i = 0; i < POSITIONS / 8; i++) {
+        const int x = corners[i].x + tap.x, y = corners[i].y + tap.y;
+        if constexpr (IS_IMAGE) {
+          values[i].words[word] = conv.input.contains(x, y) ? conv.input.at(x, y, 0) : 0;
+        } else {
+          values[i] = conv.input.contains(x, y) ? load_int4(&conv.input.at(x, y, tap.quad)) : Int4{};
+        }
+      }
+    }
+  }
+
+  // A sum does not depend on the order of its terms. So the quads need not be in the order that the tensor cores take
+  // them to be in, as long as the weights are in the same one.
+  DEVICE void multiply(int (&sums)[POSITIONS / 16][CHANNELS / 16][8]) const {
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+#pragma unroll
+      for (int i = 0; i < POSITIONS / 16; i++) {
+        const int *left = values[2 * i].words + 2 * half;
+        const int *right = values[2 * i + 1].words + 2 * half;
+#pragma unroll
+        for (int j = 0; j < CHANNELS / 16; j++) mma(sums[i][j], weights[j][half].words, {left[0], left[1], right[0], right[1]});
+      }
+    }
+  }
+};
+
+// A tile's sums in shared memory. The spare column spreads neighbouring positions over the memory banks.
+template <int POSITIONS, int CHANNELS> using Tile = Int4[POSITIONS][CHANNELS / 4 + 1];
+
+// Computes one slice's share of a tile.
+template <int POSITIONS, int CHANNELS, bool IS_IMAGE>
+DEVICE void sum_slice(const Conv &conv, int first_position, int first_channel, int slice, Tile<POSITIONS, CHANNELS> &tile) {
+  Point corners[POSITIONS / 8];
+#pragma unroll
+  for (int i = 0; i < POSITIONS / 8; i++) {
+    const Point point = conv.output.point(first_position + 8 * i + lane_index() / 4);
+    corners[i] = {point.x * conv.stride - conv.padding, point.y * conv.stride - conv.padding};
+  }
+
+  int sums[POSITIONS / 16][CHANNELS / 16][8] = {};
+  for (int step = slice; step < conv.steps; step += 1 << conv.slice_bits) {
+    Operands<POSITIONS, CHANNELS, IS_IMAGE> operands;
+    operands.load(conv, corners, first_channel, step);
+    operands.multiply(sums);
+  }
+
+#pragma unroll
+  for (int i = 0; i < POSITIONS / 16; i++) {
+#pragma unroll
+    for (int j = 0; j < CHANNELS / 16; j++) {
+#pragma unroll
+      for (int k = 0; k < 8; k++) {
+        const int channel = 16 * j + sum_row(lane_index(), k);
+        tile[16 * i + sum_column(lane_index(), k)][channel / 4].words[channel % 4] = sums[i][j][k];
+      }
+    }
   }
 }
 
-template <int POSITIONS, int CHANNELS, int DEPTH> DEVICE void convolve(const Conv &conv) {
-  constexpr int ROWS = POSITIONS / 4;
-  constexpr int COLUMNS = CHANNELS / 4;
-  constexpr int SLICES = THREADS / (ROWS * COLUMNS);
-  // The spare column spreads the quads of one position over the memory banks.
-  SHARED Int4 values[DEPTH][ROWS + 1];
-  SHARED Int4 weights[DEPTH][COLUMNS];
+template <int POSITIONS, int CHANNELS, bool IS_IMAGE> DEVICE void convolve(const Conv &conv) {
+  constexpr int QUADS = CHANNELS / 4;
+  SHARED Tile<POSITIONS, CHANNELS> tiles[WARPS];
 
-  const Tensor &output = conv.output;
-  const int tiles_across = (output.depth + COLUMNS - 1) / COLUMNS;
-  const int first_position = block_index() / tiles_across * POSITIONS;
-  const int first_channel = block_index() % tiles_across * CHANNELS;
-  const int column = thread_index() % COLUMNS;
-  const int row = thread_index() / COLUMNS % ROWS;
-  const int slice = thread_index() / (ROWS * COLUMNS);
+  const int slices = 1 << conv.slice_bits;
+  const int slice = warp_index() & (slices - 1);
+  const int first_position = ((block_index() * WARPS + warp_index()) >> conv.slice_bits) * POSITIONS;
+  const int first_channel = block_row() * CHANNELS;
+  sum_slice<POSITIONS, CHANNELS, IS_IMAGE>(conv, first_position, first_channel, slice, tiles[warp_index()]);
 
-  int sums[4][4] = {};
-  Fetcher<POSITIONS, CHANNELS, DEPTH> fetcher(conv, first_position);
-  fetcher.fetch(conv, 0, first_channel);
-  for (int stage = 0; stage < conv.window_quads; stage += DEPTH) {
-    fetcher.store_shared(values, weights);
-    barrier();
-    if (stage + DEPTH < conv.window_quads) fetcher.fetch(conv, stage + DEPTH, first_channel);
-#pragma unroll
-    for (int step = 0; step < DEPTH / SLICES; step++) {
-      const Int4 value = values[step * SLICES + slice][row];
-      const Int4 weight = weights[step * SLICES + slice][column];
-#pragma unroll
-      for (int i = 0; i < 16; i++) sums[i / 4][i % 4] = dp4a(value.words[i / 4], weight.words[i % 4], sums[i / 4][i % 4]);
-    }
-    barrier();
-  }
-  if constexpr (SLICES > 1) reduce_slices<SLICES>(sums);
-
+  // Each thread finishes one quad, at several positions. Its constants arrive while it waits at the barrier.
+  const int column = lane_index() % QUADS;
   const int quad = first_channel / 4 + column;
-  if (slice > 0 || quad >= output.depth) return;
+  const Int4 bias = load_int4(conv.bias + quad);
+  const Float4 factors = conv.factors[quad];
+  barrier();
+
+  if (quad >= conv.output.depth.value) return;
+  for (int row = (slice * LANES + lane_index()) / QUADS; row < POSITIONS; row += slices * LANES / QUADS) {
+    const Point point = conv.output.point(first_position + row);
+    if (point.y >= conv.output.height) return;
+    const int second = conv.addend.tensor.quads ? conv.addend.at(point.x, point.y, quad) : 0;
+    Int4 total = bias;
+#pragma unroll 2
+    for (int other = 0; other < slices; other++) {
+      const Int4 part = tiles[warp_index() - slice + other][row][column];
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    const int position = first_position + 4 * row + i;
-    const int x = position % output.width, y = position / output.width;
-    if (y >= output.height) continue;
-    int result = pack([&](int lane) {
-      return quantise(float(sums[i][lane] + conv.bias[4 * quad + lane]) * conv.factors[4 * quad + lane], conv.min_value);
-    });
-    output.at(x, y, quad) = conv.addend.tensor.quads ? conv.addend.add_to(result, x, y, quad) : result;
+      for (int i = 0; i < 4; i++) total.words[i] += part.words[i];
+    }
+    const int result = pack([&](int i) { return quantise(float(total.words[i]) * factors.values[i], conv.min_value); });
+    conv.output.at(point.x, point.y, quad) = conv.addend.tensor.quads ? conv.addend.add(result, second) : result;
   }
 }
 
-KERNEL(conv_64x64, Conv) { convolve<64, 64, 16>(arguments); }
-KERNEL(conv_128x32, Conv) { convolve<128, 32, 16>(arguments); }
-KERNEL(conv_32x32, Conv) { convolve<32, 32, 32>(arguments); }
-KERNEL(conv_64x16, Conv) { convolve<64, 16, 16>(arguments); }
+KERNEL(conv_32x32, Conv) { convolve<32, 32, false>(arguments); }
+KERNEL(conv_32x16, Conv) { convolve<32, 16, false>(arguments); }
+KERNEL(conv_16x32, Conv) { convolve<16, 32, false>(arguments); }
+KERNEL(conv_16x16, Conv) { convolve<16, 16, false>(arguments); }
+KERNEL(conv_image_32x32, Conv) { convolve<32, 32, true>(arguments); }
+KERNEL(conv_image_16x32, Conv) { convolve<16, 32, true>(arguments); }

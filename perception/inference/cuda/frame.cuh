@@ -46,9 +46,9 @@ KERNEL(convert, Convert) {
     const int grey = frame.gain * (luma - frame.black) + (1 << (COLOUR_BITS - 1));
     int pixel = 0;
 #pragma unroll
-    for (int lane = 0; lane < 3; lane++) {
-      int value = grey + frame.blue[lane] * (u - 128) + frame.red[lane] * (v - 128);
-      pixel |= clamp(value >> COLOUR_BITS, 0, 255) << 8 * lane;
+    for (int byte = 0; byte < 3; byte++) {
+      int value = grey + frame.blue[byte] * (u - 128) + frame.red[byte] * (v - 128);
+      pixel |= clamp(value >> COLOUR_BITS, 0, 255) << 8 * byte;
     }
     return pixel;
   });
@@ -77,10 +77,10 @@ KERNEL(resize, Resize) {
         const unsigned weight = down[1 + row] * across[1 + column];
         const int pixel = arguments.input.at(across[0] + column, down[0] + row, 0);
 #pragma unroll
-        for (int lane = 0; lane < 3; lane++) totals[lane] += weight * unsigned_byte(pixel, lane);
+        for (int byte = 0; byte < 3; byte++) totals[byte] += weight * unsigned_byte(pixel, byte);
       }
     }
-    return pack([&](int lane) { return (totals[lane] + (1u << (2 * FILTER_BITS - 1))) >> 2 * FILTER_BITS; });
+    return pack([&](int byte) { return (totals[byte] + (1u << (2 * FILTER_BITS - 1))) >> 2 * FILTER_BITS; });
   });
 }
 
@@ -98,11 +98,11 @@ KERNEL(build_histogram, Contrast) {
   histogram[thread_index()] = 0;
   barrier();
   const Tensor &image = arguments.image;
-  const int across = (image.width + SAMPLE_STEP - 1) / SAMPLE_STEP;
+  const int across = (image.width.value + SAMPLE_STEP - 1) / SAMPLE_STEP;
   const int sample = block_index() * THREADS + thread_index();
   const int x = sample % across * SAMPLE_STEP, y = sample / across * SAMPLE_STEP;
   if (y < image.height) {
-    for (int lane = 0; lane < 3; lane++) atomic_add(&histogram[unsigned_byte(image.at(x, y, 0), lane)], 1);
+    for (int byte = 0; byte < 3; byte++) atomic_add(&histogram[unsigned_byte(image.at(x, y, 0), byte)], 1);
   }
   barrier();
   if (histogram[thread_index()] > 0) atomic_add(&arguments.histogram[thread_index()], histogram[thread_index()]);
@@ -137,6 +137,6 @@ KERNEL(build_contrast_table, Contrast) {
 KERNEL(stretch_contrast, Contrast) {
   write_quad(arguments.image, [&](int x, int y, int) {
     const int pixel = arguments.image.at(x, y, 0);
-    return pack([&](int lane) { return arguments.table[unsigned_byte(pixel, lane)]; });
+    return pack([&](int byte) { return arguments.table[unsigned_byte(pixel, byte)]; });
   });
 }

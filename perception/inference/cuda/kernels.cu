@@ -1,10 +1,7 @@
-// The integer plan on a GPU. `./run ptx` compiles this into kernels.ptx, which the program embeds.
+// The integer plan on a GPU. `./run ptx` compiles this into the files in ptx/, which the program embeds.
 //
-// Each kernel has one struct of arguments, mirrored in src/engine/cuda/launch.rs, and runs in blocks of
-// THREADS along one axis. None relies on warps, so the same source runs on a CPU for the tests: see host/.
-// Floats are never fused (-ffp-contract=off), as the plan demands.
-
-constexpr int THREADS = 256;
+// Each kernel has one struct of arguments, mirrored in src/engine/cuda/launch.rs, and runs in blocks of THREADS.
+// The same source runs on a CPU for the tests: see host/. Floats are never fused (-ffp-contract=off), as the plan demands.
 
 #ifdef __CUDA__
 #include "gpu.h"

@@ -8,13 +8,15 @@ struct LightOp {
 
 // Writes `compute(x, y, quad)` to this thread's quad of `output`.
 template <class Compute> DEVICE void write_quad(const Tensor &output, Compute compute) {
-  const QuadIndex index(output);
-  if (index.y < output.height) output.at(index.x, index.y, index.quad) = compute(index.x, index.y, index.quad);
+  const int index = block_index() * THREADS + thread_index();
+  const Point point = output.point(index / output.depth);
+  if (point.y < output.height) output.quads[index] = compute(point.x, point.y, index % output.depth);
 }
 
 KERNEL(add, LightOp) {
-  write_quad(arguments.output,
-             [&](int x, int y, int quad) { return arguments.addend.add_to(arguments.input.at(x, y, quad), x, y, quad); });
+  write_quad(arguments.output, [&](int x, int y, int quad) {
+    return arguments.addend.add(arguments.input.at(x, y, quad), arguments.addend.at(x, y, quad));
+  });
 }
 
 KERNEL(upsample, LightOp) {
@@ -23,10 +25,10 @@ KERNEL(upsample, LightOp) {
 
 KERNEL(average_pool, LightOp) {
   write_quad(arguments.output, [&](int x, int y, int quad) {
-    return pack([&](int lane) {
+    return pack([&](int byte) {
       int sum = 0;
 #pragma unroll
-      for (int tap = 0; tap < 4; tap++) sum += signed_byte(arguments.input.at(2 * x + tap % 2, 2 * y + tap / 2, quad), lane);
+      for (int tap = 0; tap < 4; tap++) sum += signed_byte(arguments.input.at(2 * x + tap % 2, 2 * y + tap / 2, quad), byte);
       return quantise(sum * 0.25f, -128);
     });
   });
@@ -34,13 +36,13 @@ KERNEL(average_pool, LightOp) {
 
 KERNEL(max_pool, LightOp) {
   write_quad(arguments.output, [&](int x, int y, int quad) {
-    return pack([&](int lane) {
+    return pack([&](int byte) {
       int highest = -128;
       // Repeating the first row or column in place of the padding changes no maximum.
 #pragma unroll
       for (int tap = 0; tap < 9; tap++) {
         int value = arguments.input.at(maximum(2 * x + tap % 3 - 1, 0), maximum(2 * y + tap / 3 - 1, 0), quad);
-        highest = maximum(highest, signed_byte(value, lane));
+        highest = maximum(highest, signed_byte(value, byte));
       }
       return highest;
     });
@@ -60,11 +62,11 @@ struct Classify {
 KERNEL(classify, Classify) {
   const int cell = block_index() * THREADS + thread_index();
   const int channels = arguments.channels;
-  if (cell >= arguments.input.width * arguments.input.height) return;
+  if (cell >= arguments.input.width.value * arguments.input.height) return;
   int label = 0;
   int best = 1;  // a class must beat the background's logit of 0
   for (int channel = 0; channel < channels; channel++) {
-    int logit = signed_byte(arguments.input.quads[cell * arguments.input.depth + channel / 4], channel % 4);
+    int logit = signed_byte(arguments.input.quads[cell * arguments.input.depth.value + channel / 4], channel % 4);
     if (channel < arguments.classes) {
       logit = clamp(logit + arguments.logit_biases[channel], -128, 127);
       if (logit >= best) {
@@ -75,4 +77,16 @@ KERNEL(classify, Classify) {
     arguments.logits[cell * channels + channel] = logit;
   }
   arguments.labels[cell] = label;
+}
+
+struct CopyVectors {
+  const Int4 *from;
+  Int4 *to;
+  int count;
+};
+
+// Takes bytes to or from the host's pinned memory, which the GPU does not cache: so each is touched once, in wide accesses.
+KERNEL(copy, CopyVectors) {
+  const int index = block_index() * THREADS + thread_index();
+  if (index < arguments.count) arguments.to[index] = load_int4(arguments.from + index);
 }

@@ -1,45 +1,49 @@
 // Tensors as the kernels hold them: row by row, each position's channels packed four to a word, a *quad*.
 #pragma once
 
+DEVICE int lane_index() { return thread_index() % LANES; }
+DEVICE int warp_index() { return thread_index() / LANES; }
+
+// A GPU has no instruction that divides, so the host works out a multiplication that does. Numbers must not be negative.
+struct Divisor {
+  int value;
+  unsigned multiplier, shift;
+};
+
+DEVICE int operator/(int number, const Divisor &divisor) {
+  return int(static_cast<unsigned long long>(unsigned(number)) * divisor.multiplier >> divisor.shift);
+}
+
+DEVICE int operator%(int number, const Divisor &divisor) { return number - number / divisor * divisor.value; }
+
+struct Point {
+  int x, y;
+};
+
 struct Tensor {
   int *quads;
-  int width, height;
-  int depth;  // quads at each position
+  Divisor width;
+  int height;
+  Divisor depth;  // quads at each position: one, or a multiple of four
 
-  DEVICE int &at(int x, int y, int quad) const { return quads[(y * width + x) * depth + quad]; }
-  DEVICE bool contains(int x, int y) const { return unsigned(x) < unsigned(width) && unsigned(y) < unsigned(height); }
-};
-
-// Four words that move in one instruction.
-struct alignas(16) Int4 {
-  int words[4];
-};
-
-// The quad of a tensor that this thread writes, in a kernel with a thread for each. `y` can be past the end.
-struct QuadIndex {
-  int x, y, quad;
-
-  DEVICE explicit QuadIndex(const Tensor &tensor) {
-    const int index = block_index() * THREADS + thread_index();
-    const int position = index / tensor.depth;
-    x = position % tensor.width;
-    y = position / tensor.width;
-    quad = index % tensor.depth;
-  }
+  DEVICE int &at(int x, int y, int quad) const { return quads[(y * width.value + x) * depth.value + quad]; }
+  DEVICE bool contains(int x, int y) const { return (unsigned(x) < unsigned(width.value)) & (unsigned(y) < unsigned(height)); }
+  // The position with this index, counted row by row. Its `y` can be past the end.
+  DEVICE Point point(int position) const { return {position % width, position / width}; }
 };
 
 DEVICE int maximum(int a, int b) { return a > b ? a : b; }
 DEVICE int minimum(int a, int b) { return a < b ? a : b; }
 DEVICE int clamp(int value, int low, int high) { return minimum(maximum(value, low), high); }
 
-DEVICE int signed_byte(int quad, int lane) { return static_cast<signed char>(quad >> 8 * lane); }
-DEVICE int unsigned_byte(int quad, int lane) { return quad >> 8 * lane & 255; }
+DEVICE int signed_byte(int quad, int byte) { return static_cast<signed char>(quad >> 8 * byte); }
+DEVICE int unsigned_byte(int quad, int byte) { return quad >> 8 * byte & 255; }
 
-// The quad whose bytes are `byte(0)` to `byte(3)`.
-template <class Byte> DEVICE int pack(Byte byte) {
+// The quad whose bytes are `value(0)` to `value(3)`.
+template <class Value> DEVICE int pack(Value value) {
   unsigned quad = 0;
 #pragma unroll
-  for (int lane = 0; lane < 4; lane++) quad |= (unsigned(byte(lane)) & 255) << 8 * lane;
+  for (int byte = 0; byte < 4; byte++) quad |= (unsigned(value(byte)) & 255) << 8 * byte;
   return int(quad);
 }
 
@@ -55,10 +59,11 @@ struct Addend {
   float factor_of_first, factor;
   int min_value;
 
-  DEVICE int add_to(int first, int x, int y, int quad) const {
-    int second = tensor.at(x >> shift, y >> shift, quad);
-    return pack([&](int lane) {
-      return quantise(signed_byte(first, lane) * factor_of_first + signed_byte(second, lane) * factor, min_value);
+  DEVICE int at(int x, int y, int quad) const { return tensor.at(x >> shift, y >> shift, quad); }
+
+  DEVICE int add(int first, int second) const {
+    return pack([&](int byte) {
+      return quantise(signed_byte(first, byte) * factor_of_first + signed_byte(second, byte) * factor, min_value);
     });
   }
 };

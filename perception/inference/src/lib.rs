@@ -37,7 +37,8 @@ mod tiles;
 pub use detections::{Detections, Instance};
 pub use detector::Detector;
 pub use engine::{
-    CpuEngine, CudaEngine, Engine, EngineError, InstructionSet, LayerTime, OnnxRuntimeEngine, Provider, ReferenceEngine,
+    CpuEngine, CudaEngine, Engine, EngineError, InstructionSet, KernelTime, LayerTime, OnnxRuntimeEngine, Provider,
+    ReferenceEngine,
 };
 pub use finetune::FineTuneRecord;
 pub use graph::{Conv, Graph, Node, Op};

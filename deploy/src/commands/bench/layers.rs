@@ -19,7 +19,7 @@ struct LayerCost<'a> {
 pub fn run(options: &Options, image: &Image, runs: usize, as_json: bool) -> Result<()> {
     ensure!(
         matches!(options.engine.choice, EngineChoice::Auto | EngineChoice::Cpu),
-        "--layers times only the CPU engine; leave --engine out"
+        "--layers times only Clutch's own engines; leave --engine out, or give --engine cuda"
     );
     let model = options.own_model()?;
     let mut engine = options.engine.cpu(&model)?;

@@ -1,5 +1,6 @@
 //! `clutch bench`: the time from pixels in to eggs out.
 
+mod kernels;
 mod layers;
 
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use serde_json::json;
 
 use super::percentile;
 use crate::config::{REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
+use crate::engine::EngineChoice;
 use crate::options::{Options, parse_size};
 use crate::output::{self, rounded};
 
@@ -42,7 +44,7 @@ pub struct Arguments {
     /// Wait between frames, as for a camera with this rate
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     fps: Option<u32>,
-    /// Time each layer on the CPU instead, with the share of the processor's peak that it reaches
+    /// Time each layer instead: on the CPU, with the share of its peak that the layer reaches, or with --engine cuda
     #[arg(long, conflicts_with_all = ["size", "yuyv", "unscaled", "fps"])]
     layers: bool,
 }
@@ -61,6 +63,9 @@ struct Measurements {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let image = ScriptedWalk::new(REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT).render(0).resized(arguments.size);
+    if arguments.layers && matches!(options.engine.choice, EngineChoice::Cuda) {
+        return kernels::run(options, &image, arguments.json);
+    }
     if arguments.layers {
         return layers::run(options, &image, arguments.frames as usize, arguments.json);
     }

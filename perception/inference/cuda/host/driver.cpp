@@ -23,6 +23,7 @@ enum Result {
   OUT_OF_MEMORY = 2,
   NO_DEVICE = 100,
   INVALID_CONTEXT = 201,
+  INVALID_PTX = 218,
   NOT_FOUND = 500,
   ILLEGAL_ADDRESS = 700,
   NOT_SUPPORTED = 801,
@@ -52,6 +53,8 @@ std::recursive_mutex lock;
 std::map<const char *, Allocation> allocations;
 int retained;
 int graphs_launched;
+// The engine maps the buffer for its results last.
+char *last_mapped;
 thread_local bool bound;
 thread_local bool capturing;
 
@@ -148,6 +151,9 @@ Result cuDevicePrimaryCtxRelease_v2(int) {
 
 Result cuModuleLoadData(std::string **module, const char *ptx) {
   IN_CONTEXT;
+  // A Xavier's driver refuses newer PTX, and PTX for newer cards.
+  const auto number_after = [&](const char *word) { return std::atof(std::strstr(ptx, word) + std::strlen(word)); };
+  if (number_after("\n.version ") > 7.4 || number_after("\n.target sm_") > 72) return INVALID_PTX;
   *module = new std::string(ptx);
   return SUCCESS;
 }
@@ -187,27 +193,25 @@ Result cuMemFreeHost(char *start) {
   return release(start, true);
 }
 
+Result cuMemHostGetDevicePointer_v2(char **address, char *start, unsigned) {
+  IN_CONTEXT;
+  *address = last_mapped = start;
+  return holds(start, 0, true) ? SUCCESS : INVALID_VALUE;
+}
+
 Result cuMemcpyHtoDAsync_v2(char *to, const char *from, size_t bytes, Stream *stream) {
   IN_CONTEXT;
   if (!holds(to, bytes, false) || (stream->capture && !holds(from, bytes, true))) return INVALID_VALUE;
   return stream->push([=] { std::memcpy(to, from, bytes); });
 }
 
-Result cuMemcpyDtoHAsync_v2(char *to, const char *from, size_t bytes, Stream *stream) {
-  IN_CONTEXT;
-  if (!holds(from, bytes, false) || !holds(to, bytes, true)) return INVALID_VALUE;
-  return stream->push([=] {
-    std::memcpy(to, from, bytes);
-    if (fault("wrong-bytes")) to[bytes / 2] ^= 1;
-  });
-}
-
-Result cuLaunchKernel(grid::Kernel *kernel, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
+Result cuLaunchKernel(grid::Kernel *kernel, unsigned blocks, unsigned rows, unsigned blocks_z, unsigned threads,
                       unsigned threads_y, unsigned threads_z, unsigned, Stream *stream, char **parameters, void **) {
   IN_CONTEXT;
-  if (blocks == 0 || threads != THREADS || blocks_y * blocks_z * threads_y * threads_z != 1) return INVALID_VALUE;
+  if (blocks == 0 || rows == 0 || rows > 65535) return INVALID_VALUE;
+  if (threads != THREADS || blocks_z * threads_y * threads_z != 1) return INVALID_VALUE;
   const std::vector<char> arguments(parameters[0], parameters[0] + kernel->argument_bytes);
-  return stream->push([=] { grid::run(blocks, threads, [&] { kernel->call(arguments.data()); }); });
+  return stream->push([=] { grid::run(blocks, rows, [&] { kernel->call(arguments.data()); }); });
 }
 
 Result cuStreamCreate(Stream **stream, unsigned) {
@@ -268,6 +272,7 @@ Result cuGraphLaunch(Work *graph, Stream *stream) {
   IN_CONTEXT;
   stream->crashed |= fault("crash-" + std::to_string(++graphs_launched));
   stream->waiting.insert(stream->waiting.end(), graph->begin(), graph->end());
+  if (fault("wrong-bytes")) stream->push([] { last_mapped[allocations[last_mapped].bytes / 2] ^= 1; });
   return SUCCESS;
 }
 }

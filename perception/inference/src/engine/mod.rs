@@ -10,7 +10,7 @@ mod self_test;
 pub(crate) mod tests;
 
 pub use cpu::{CpuEngine, InstructionSet, LayerTime};
-pub use cuda::CudaEngine;
+pub use cuda::{CudaEngine, KernelTime};
 pub use onnxruntime::{OnnxRuntimeEngine, Provider};
 pub(crate) use onnxruntime::{Precision, runtime_error};
 pub use reference::ReferenceEngine;

@@ -12,25 +12,18 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::{DriverError, result, sys};
 
 use super::error::CudaError;
-use super::launch::{Launch, THREADS};
+use super::launch::{Launch, THREADS, VECTOR_BYTES};
+use super::ptx::{ComputeCapability, Ptx};
 
 /// CUDA 11.4, as on JetPack 5.
 pub(super) const MIN_DRIVER_VERSION: i32 = 11040;
-/// The first compute capability with `dp4a`.
-const MIN_COMPUTE_CAPABILITY: ComputeCapability = ComputeCapability { major: 6, minor: 1 };
 
 /// cudarc panics at the first use of a function that the library lacks, so all are looked for at the start.
 const REQUIRED_FUNCTIONS: &str = "cuCtxSetCurrent cuDeviceGet cuDeviceGetAttribute cuDeviceGetName cuDevicePrimaryCtxRelease_v2 \
     cuDevicePrimaryCtxRetain cuGetErrorName cuGraphDestroy cuGraphExecDestroy cuGraphInstantiateWithFlags cuGraphLaunch \
-    cuInit cuLaunchKernel cuMemAlloc_v2 cuMemFreeHost cuMemFree_v2 cuMemHostAlloc cuMemcpyDtoHAsync_v2 \
+    cuInit cuLaunchKernel cuMemAlloc_v2 cuMemFreeHost cuMemFree_v2 cuMemHostAlloc cuMemHostGetDevicePointer_v2 \
     cuMemcpyHtoDAsync_v2 cuModuleGetFunction cuModuleLoadData cuModuleUnload cuStreamBeginCapture_v2 cuStreamCreate \
     cuStreamDestroy_v2 cuStreamEndCapture cuStreamSynchronize";
-
-#[derive(PartialEq, PartialOrd)]
-struct ComputeCapability {
-    major: i32,
-    minor: i32,
-}
 
 /// Checks that the driver's library is there, is new enough and has every function that the engine calls.
 fn check_driver() -> Result<(), CudaError> {
@@ -71,7 +64,8 @@ unsafe impl Send for Gpu {}
 unsafe impl Sync for Gpu {}
 
 impl Gpu {
-    pub(super) fn open(ptx: &str) -> Result<Arc<Self>, CudaError> {
+    /// It loads the last of `versions` that the card can run.
+    pub(super) fn open(versions: &[Ptx]) -> Result<Arc<Self>, CudaError> {
         check_driver()?;
         result::init().map_err(CudaError::from_init)?;
         let device = result::device::get(0)?;
@@ -80,16 +74,16 @@ impl Gpu {
         let attribute = |which| unsafe { result::device::get_attribute(device, which) };
         let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        if (ComputeCapability { major, minor }) < MIN_COMPUTE_CAPABILITY {
+        let Some(ptx) = versions.iter().rfind(|ptx| ptx.min_capability <= ComputeCapability { major, minor }) else {
             return Err(CudaError::OldGpu { name, major, minor });
-        }
+        };
         let multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize;
         // SAFETY: the driver gave this device, and `drop` releases the context.
         let context = unsafe { result::primary_ctx::retain(device) }?;
         // The value is made before the module and the stream, so that `drop` cleans up if either fails.
         let mut gpu = Self { name, multiprocessors, device, context, module: null_mut(), stream: null_mut() };
         gpu.bind()?;
-        let ptx = CString::new(ptx).expect("PTX is text");
+        let ptx = CString::new(ptx.text).expect("PTX is text");
         // SAFETY: PTX is text that ends with a zero.
         gpu.module = unsafe { result::module::load_data(ptx.as_ptr().cast()) }.map_err(CudaError::from_module_load)?;
         gpu.stream = result::stream::create(result::stream::StreamKind::NonBlocking)?;
@@ -119,21 +113,26 @@ impl Gpu {
         Ok(buffer)
     }
 
-    fn allocate_staging(self: &Arc<Self>, bytes: usize) -> Result<StagingBuffer, CudaError> {
-        let device = self.allocate(bytes)?;
-        // Without flags the memory is cached, and so is quick to read.
+    /// Zeroed memory on the host that kernels can read and write. It is padded to whole vectors.
+    pub(super) fn allocate_pinned(self: &Arc<Self>, bytes: usize) -> Result<PinnedBuffer, CudaError> {
+        self.bind()?;
+        let padded = bytes.next_multiple_of(VECTOR_BYTES);
         // SAFETY: the memory is zeroed before anything reads it.
-        let host = unsafe { result::malloc_host(bytes, 0) }?.cast::<u8>();
-        // SAFETY: that many bytes were just allocated.
-        unsafe { host.write_bytes(0, bytes) };
-        Ok(StagingBuffer { host, bytes, device })
+        let host = unsafe { result::malloc_host(padded, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?;
+        let mut buffer = PinnedBuffer { address: 0, host: host.cast(), bytes, gpu: self.clone() };
+        // SAFETY: that many bytes were just allocated, and the call writes one address to a valid pointer.
+        unsafe {
+            buffer.host.write_bytes(0, padded);
+            sys::cuMemHostGetDevicePointer_v2(&mut buffer.address, host, 0).result()?;
+        }
+        Ok(buffer)
     }
 
     /// # Safety
     /// The launch's arguments must describe live buffers of this GPU, as large as its kernel takes them to be.
     unsafe fn launch(&self, launch: &Launch) -> Result<(), DriverError> {
         let name = CString::new(launch.kernel).expect("a kernel's name has no zero");
-        let blocks = (launch.blocks as u32, 1, 1);
+        let blocks = (launch.grid.blocks as u32, launch.grid.rows as u32, 1);
         let threads = (THREADS as u32, 1, 1);
         // SAFETY: every kernel takes one struct, which the driver copies; the caller vouches for the rest.
         unsafe {
@@ -175,106 +174,79 @@ impl Drop for Buffer {
     }
 }
 
-/// A buffer, and as much pinned memory on the host to copy it to or from.
-struct StagingBuffer {
+/// Memory on the host that the GPU can reach.
+pub(super) struct PinnedBuffer {
+    /// Where the GPU finds it.
+    pub address: u64,
     host: *mut u8,
     bytes: usize,
-    device: Buffer,
+    gpu: Arc<Gpu>,
 }
 
-impl StagingBuffer {
-    fn host(&mut self) -> &mut [u8] {
+// SAFETY: the memory belongs to the buffer alone.
+unsafe impl Send for PinnedBuffer {}
+
+impl PinnedBuffer {
+    pub(super) fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: the bytes are ours and initialised. The GPU touches them only within `Graph::run`.
         unsafe { std::slice::from_raw_parts_mut(self.host, self.bytes) }
     }
 }
 
-impl Drop for StagingBuffer {
+impl Drop for PinnedBuffer {
     fn drop(&mut self) {
-        if self.device.gpu.bind().is_ok() {
+        if self.gpu.bind().is_ok() {
             // SAFETY: the memory is freed once, and no graph is running, because `Graph::run` waits.
             unsafe { result::free_host(self.host.cast()) }.ok();
         }
     }
 }
 
-/// A copy to the GPU, some launches and a copy back, which the driver replays with one call.
+/// Launches that the driver replays with one call.
 pub(super) struct Graph {
     executable: sys::CUgraphExec,
-    input: StagingBuffer,
-    output: StagingBuffer,
+    gpu: Arc<Gpu>,
 }
 
-// SAFETY: every call binds the context first, and the pinned memory belongs to the graph alone.
+// SAFETY: every call binds the context first.
 unsafe impl Send for Graph {}
 
 impl Graph {
-    /// Captures the launches that `build` gives for the addresses of an input and an output of these sizes.
-    ///
     /// # Safety
-    /// As for [`Gpu::launch`], and the buffers must live as long as the graph.
-    pub(super) unsafe fn capture(
+    /// As for [`Gpu::launch`]. The buffers must live as long as the graph, and none may be borrowed while it runs.
+    pub(super) unsafe fn capture<'a>(
         gpu: &Arc<Gpu>,
-        input_bytes: usize,
-        output_bytes: usize,
-        build: impl FnOnce(u64, u64) -> Result<Vec<Launch>, CudaError>,
+        launches: impl IntoIterator<Item = &'a Launch>,
     ) -> Result<Self, CudaError> {
-        let mut input = gpu.allocate_staging(input_bytes)?;
-        let mut output = gpu.allocate_staging(output_bytes)?;
-        let launches = build(input.device.address, output.device.address)?;
+        gpu.bind()?;
         // SAFETY: the caller vouches for the launches, and the graph is destroyed once.
         unsafe {
             result::stream::begin_capture(gpu.stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-            let enqueued = Self::enqueue(gpu, &mut input, &launches, &mut output);
+            let enqueued = launches.into_iter().try_for_each(|launch| gpu.launch(launch));
             // The capture must be ended even if it failed. The first error is the one to report.
             let graph = result::stream::end_capture(gpu.stream).map_err(|later| enqueued.err().unwrap_or(later))?;
-            let executable = match enqueued {
-                Ok(()) => result::graph::instantiate(graph, sys::CUgraphInstantiate_flags(0)),
-                Err(error) => Err(error),
-            };
+            let executable =
+                enqueued.and_then(|()| result::graph::instantiate(graph, sys::CUgraphInstantiate_flags(0)));
             result::graph::destroy(graph).ok();
-            Ok(Self { executable: executable?, input, output })
+            Ok(Self { executable: executable?, gpu: gpu.clone() })
         }
     }
 
-    /// Puts the copy to the GPU, the launches and the copy back on the stream.
-    ///
-    /// # Safety
-    /// As for [`Gpu::launch`], and the staging buffers must live until the work is done.
-    unsafe fn enqueue(
-        gpu: &Gpu,
-        input: &mut StagingBuffer,
-        launches: &[Launch],
-        output: &mut StagingBuffer,
-    ) -> Result<(), DriverError> {
-        let output_address = output.device.address;
-        // SAFETY: both halves of a staging buffer have the same size, and the caller vouches for the rest.
-        unsafe {
-            result::memcpy_htod_async(input.device.address, input.host(), gpu.stream)?;
-            for launch in launches {
-                gpu.launch(launch)?;
-            }
-            result::memcpy_dtoh_async(output.host(), output_address, gpu.stream)
-        }
-    }
-
-    /// Runs on the input that `write_input` writes, and waits for the output.
-    pub(super) fn run(&mut self, write_input: impl FnOnce(&mut [u8])) -> Result<&[u8], CudaError> {
-        write_input(self.input.host());
-        let gpu = &self.input.device.gpu;
-        gpu.bind()?;
+    /// Runs the launches, and waits for them.
+    pub(super) fn run(&mut self) -> Result<(), CudaError> {
+        self.gpu.bind()?;
         // SAFETY: the caller of `capture` keeps the buffers alive, and the host touches none until the wait ends.
         unsafe {
-            result::graph::launch(self.executable, gpu.stream)?;
-            result::stream::synchronize(gpu.stream)?;
+            result::graph::launch(self.executable, self.gpu.stream)?;
+            result::stream::synchronize(self.gpu.stream)?;
         }
-        Ok(self.output.host())
+        Ok(())
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        if self.input.device.gpu.bind().is_ok() {
+        if self.gpu.bind().is_ok() {
             // SAFETY: the graph is destroyed once.
             unsafe { result::graph::exec_destroy(self.executable) }.ok();
         }

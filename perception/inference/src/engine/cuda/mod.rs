@@ -7,18 +7,23 @@ mod conv;
 mod driver;
 mod error;
 mod launch;
+mod profile;
 mod program;
+mod ptx;
 #[cfg(test)]
 mod tests;
+mod tiling;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use clutch_image::Size;
-use conv::{DeviceConv, TILINGS, Tiling};
+use conv::DeviceConv;
 use driver::Gpu;
 use error::CudaError;
+pub use profile::KernelTime;
 use program::{Program, ProgramKey};
+use tiling::TilingChoice;
 
 use super::schedule::Schedule;
 use super::{CpuEngine, Engine, EngineError, InstructionSet, check_input, self_test};
@@ -26,7 +31,6 @@ use crate::plan::{IntegerOp, Plan};
 use crate::segment::SegmentRequest;
 use crate::{Model, Tensor};
 
-const PTX: &str = include_str!("../../../cuda/kernels.ptx");
 /// The most threads that the CPU engine gets for the self-test.
 const MAX_SELF_TEST_THREADS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 /// A frame and its band take turns, and each needs a program.
@@ -46,14 +50,15 @@ struct DeviceNetwork {
     schedule: Schedule,
     /// The weights of each step that is a convolution.
     convs: Vec<Option<DeviceConv>>,
-    /// The tilings that convolutions choose from.
-    tilings: &'static [Tiling],
+    tiling: TilingChoice,
 }
 
 impl CudaEngine {
     /// An engine for `model`. It fails unless it gives the CPU's bytes for a test frame.
     pub fn new(model: &Model) -> Result<Self, EngineError> {
-        let mut engine = Self::without_self_test(Gpu::open(PTX)?, model, &TILINGS)?;
+        let gpu = Gpu::open(&ptx::VERSIONS)?;
+        let tiling = TilingChoice::Quickest { multiprocessors: gpu.multiprocessors };
+        let mut engine = Self::without_self_test(gpu, model, tiling)?;
         let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(MAX_SELF_TEST_THREADS);
         // If the CPU's fastest instructions fail their own self-test, that is no reason to do without the GPU.
         let mut cpu = CpuEngine::new(model, InstructionSet::best(), threads)
@@ -63,7 +68,7 @@ impl CudaEngine {
         Ok(engine)
     }
 
-    fn without_self_test(gpu: Arc<Gpu>, model: &Model, tilings: &'static [Tiling]) -> Result<Self, CudaError> {
+    fn without_self_test(gpu: Arc<Gpu>, model: &Model, tiling: TilingChoice) -> Result<Self, CudaError> {
         let plan = model.plan().clone();
         let mut convs = Vec::new();
         for step in &plan.steps {
@@ -73,7 +78,7 @@ impl CudaEngine {
             });
         }
         let schedule = Schedule::new(&plan);
-        Ok(Self { programs: Vec::new(), network: DeviceNetwork { gpu, plan, schedule, convs, tilings } })
+        Ok(Self { programs: Vec::new(), network: DeviceNetwork { gpu, plan, schedule, convs, tiling } })
     }
 
     /// Writes the logits for the frame that `write_input` writes, and returns the labels.

@@ -3,9 +3,9 @@
 use clutch_image::{ColourMatrix, PixelFormat, PixelLayout, ResizeFilter, Size};
 
 use super::DeviceNetwork;
-use super::driver::{Buffer, Graph};
+use super::driver::{Buffer, Graph, PinnedBuffer};
 use super::error::CudaError;
-use super::launch::{self, Addend, Launch, QUAD, Tensor};
+use super::launch::{self, Addend, Launch, QUAD, THREADS, Tensor, VECTOR_BYTES};
 use crate::engine::schedule::Pass;
 use crate::plan::IntegerOp;
 
@@ -34,7 +34,10 @@ pub(super) struct Program {
     input_size: Size,
     logit_biases: Vec<i8>,
     graph: Graph,
-    /// The memory that the graph's launches point at.
+    pub launches: Vec<Launch>,
+    input: PinnedBuffer,
+    output: PinnedBuffer,
+    /// The rest of the memory that the launches point at.
     _buffers: Vec<Buffer>,
 }
 
@@ -48,27 +51,38 @@ impl Program {
         // Each cell has its logits and one label.
         let output_bytes = within_limit(cells * (shape.channels + 1))?;
 
+        let input = network.gpu.allocate_pinned(input_bytes)?;
+        let output = network.gpu.allocate_pinned(output_bytes)?;
+
         let mut builder = ProgramBuilder { network, buffers: Vec::new(), launches: Vec::new() };
-        let build = |input_address: u64, output_address: u64| {
-            let tensors = builder.allocate_tensors(key.input_size)?;
-            builder.convert_and_resize(input_address, layout, tensors[0])?;
-            if key.frame.is_some() {
-                builder.stretch_contrast(tensors[0])?;
-            }
-            for pass in &network.schedule.passes {
-                builder.launches.push(pass_launch(network, pass, &tensors));
-            }
-            builder.classify(tensors[tensors.len() - 1], key.logit_biases, output_address)?;
-            Ok(std::mem::take(&mut builder.launches))
-        };
+        let frame = builder.allocate(input_bytes)?;
+        // The padding is copied too, so it must have a value.
+        let results = builder.upload(&vec![0u8; output_bytes.next_multiple_of(VECTOR_BYTES)])?;
+        let tensors = builder.allocate_tensors(key.input_size)?;
+        builder.copy(input.address, frame, input_bytes);
+        builder.convert_and_resize(frame, layout, tensors[0])?;
+        if key.frame.is_some() {
+            builder.stretch_contrast(tensors[0])?;
+        }
+        for pass in &network.schedule.passes {
+            let mut launch = pass_launch(network, pass, &tensors);
+            launch.step = Some(pass.step);
+            builder.launches.push(launch);
+        }
+        builder.classify(tensors[tensors.len() - 1], key.logit_biases, results)?;
+        builder.copy(results, output.address, output_bytes);
+
         // SAFETY: the builder sizes each buffer by the tensors that it holds. The program keeps those buffers,
         // and the engine drops the program before the network's weights.
-        let graph = unsafe { Graph::capture(&network.gpu, input_bytes, output_bytes, build) }?;
+        let graph = unsafe { Graph::capture(&network.gpu, &builder.launches) }?;
         Ok(Self {
             frame: key.frame,
             input_size: key.input_size,
             logit_biases: key.logit_biases.into(),
             graph,
+            launches: builder.launches,
+            input,
+            output,
             _buffers: builder.buffers,
         })
     }
@@ -79,17 +93,14 @@ impl Program {
 
     /// The logits, and after them the labels, for the frame that `write_input` writes.
     pub(super) fn run(&mut self, write_input: impl FnOnce(&mut [u8])) -> Result<&[u8], CudaError> {
-        self.graph.run(write_input)
+        write_input(self.input.bytes());
+        self.graph.run()?;
+        Ok(self.output.bytes())
     }
 }
 
 fn within_limit(bytes: usize) -> Result<usize, CudaError> {
     if bytes <= MAX_BYTES { Ok(bytes) } else { Err(CudaError::TooLarge) }
-}
-
-/// A tensor of this shape whose address is still to be set.
-fn unallocated_tensor(size: Size, channels: usize) -> Tensor {
-    Tensor { quads: 0, width: size.width as i32, height: size.height as i32, depth: channels.div_ceil(QUAD) as i32 }
 }
 
 /// Collects a program's launches, and the buffers that they use.
@@ -107,9 +118,9 @@ impl ProgramBuilder<'_> {
         address
     }
 
-    /// The address of new memory for this number of 32-bit words.
-    fn allocate(&mut self, words: usize) -> Result<u64, CudaError> {
-        let buffer = self.network.gpu.allocate(within_limit(size_of::<i32>() * words)?)?;
+    /// The address of new memory for this number of bytes, padded to whole vectors.
+    fn allocate(&mut self, bytes: usize) -> Result<u64, CudaError> {
+        let buffer = self.network.gpu.allocate(within_limit(bytes)?.next_multiple_of(VECTOR_BYTES))?;
         Ok(self.keep(buffer))
     }
 
@@ -124,11 +135,11 @@ impl ProgramBuilder<'_> {
         let DeviceNetwork { plan, schedule, .. } = self.network;
         let shapes = plan.steps.iter().map(|step| step.shape);
         let mut tensors: Vec<_> =
-            shapes.map(|shape| unallocated_tensor(shape.size(input_size), shape.channels)).collect();
+            shapes.map(|shape| Tensor::unallocated(shape.size(input_size), shape.channels)).collect();
         for buffer in 0..schedule.buffer_count() {
             let steps = (0..plan.steps.len()).filter(|&step| schedule.step_buffers[step] == Some(buffer));
             let largest = steps.clone().map(|step| tensors[step].quad_count()).max().unwrap_or(1);
-            let address = self.allocate(largest)?;
+            let address = self.allocate(QUAD * largest)?;
             for step in steps {
                 tensors[step].quads = address;
             }
@@ -136,11 +147,16 @@ impl ProgramBuilder<'_> {
         Ok(tensors)
     }
 
+    fn copy(&mut self, from: u64, to: u64, bytes: usize) {
+        let count = bytes.div_ceil(VECTOR_BYTES);
+        self.launches.push(Launch::with_threads("copy", count, launch::CopyVectors { from, to, count: count as i32 }));
+    }
+
     /// Adds the launches that take the camera's bytes to RGB at the size of `output`.
     fn convert_and_resize(&mut self, bytes: u64, layout: PixelLayout, output: Tensor) -> Result<(), CudaError> {
-        let mut converted = unallocated_tensor(layout.size, 3);
-        let needs_resize = converted.width != output.width || converted.height != output.height;
-        converted.quads = if needs_resize { self.allocate(converted.quad_count())? } else { output.quads };
+        let mut converted = Tensor::unallocated(layout.size, 3);
+        let needs_resize = layout.size != output.size();
+        converted.quads = if needs_resize { self.allocate(QUAD * converted.quad_count())? } else { output.quads };
         let format = FORMATS.iter().position(|&format| format == layout.format).expect("frame.cuh has every format");
         let ColourMatrix { black, gain, blue, red, .. } = layout.colours;
         let convert = launch::Convert {
@@ -155,8 +171,8 @@ impl ProgramBuilder<'_> {
         };
         self.launches.push(Launch::with_threads("convert", converted.quad_count(), convert));
         if needs_resize {
-            let columns = self.upload_filter(converted.width, output.width)?;
-            let rows = self.upload_filter(converted.height, output.height)?;
+            let columns = self.upload_filter(layout.size.width, output.size().width)?;
+            let rows = self.upload_filter(layout.size.height, output.size().height)?;
             let resize = launch::Resize { input: converted, output, columns, rows };
             self.launches.push(Launch::with_threads("resize", output.quad_count(), resize));
         }
@@ -164,24 +180,24 @@ impl ProgramBuilder<'_> {
     }
 
     /// The filter that resizes one axis from `inputs` pixels to `outputs`.
-    fn upload_filter(&mut self, inputs: i32, outputs: i32) -> Result<launch::Filter, CudaError> {
+    fn upload_filter(&mut self, inputs: usize, outputs: usize) -> Result<launch::Filter, CudaError> {
         let mut spans = Vec::new();
-        for (first, weights) in ResizeFilter::new(inputs as usize, outputs as usize).spans() {
+        for (first, weights) in ResizeFilter::new(inputs, outputs).spans() {
             spans.push(first as i32);
             spans.extend(weights.iter().copied().map(i32::from));
         }
-        Ok(launch::Filter { spans: self.upload(&spans)?, taps: spans.len() as i32 / outputs - 1 })
+        Ok(launch::Filter { spans: self.upload(&spans)?, taps: (spans.len() / outputs - 1) as i32 })
     }
 
     /// Adds the launches that stretch an image's contrast in place, and make its values signed.
     fn stretch_contrast(&mut self, image: Tensor) -> Result<(), CudaError> {
         let histogram = self.upload(&[0i32; BYTE_VALUES])?;
-        let table = self.allocate(BYTE_VALUES)?;
+        let table = self.allocate(size_of::<[i32; BYTE_VALUES]>())?;
         let contrast = launch::Contrast { image, histogram, table };
-        let samples = (image.width as usize).div_ceil(SAMPLE_STEP) * (image.height as usize).div_ceil(SAMPLE_STEP);
+        let samples = image.size().width.div_ceil(SAMPLE_STEP) * image.size().height.div_ceil(SAMPLE_STEP);
         self.launches.extend([
             Launch::with_threads("build_histogram", samples, contrast),
-            Launch::new("build_contrast_table", 1, contrast),
+            Launch::with_threads("build_contrast_table", THREADS, contrast),
             Launch::with_threads("stretch_contrast", image.quad_count(), contrast),
         ]);
         Ok(())
@@ -225,7 +241,7 @@ fn pass_launch(network: &DeviceNetwork, pass: &Pass, tensors: &[Tensor]) -> Laun
                 },
                 None => Addend::default(),
             };
-            conv.launch(input, output, addend, network.tilings, network.gpu.multiprocessors)
+            conv.launch(input, output, addend, network.tiling.choose(&input, &output, conv.steps))
         }
         IntegerOp::Add { factors: [factor_of_first, factor] } => {
             let tensor = tensors[step.inputs[1]];

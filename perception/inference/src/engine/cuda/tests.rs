@@ -16,16 +16,18 @@ use crate::detections::BACKGROUND;
 use crate::engine::tests::{outputs_of, random_inputs, random_model};
 use crate::{Detections, Detector, ReferenceEngine};
 
-/// All tests share one GPU, since a real driver takes a while to make its context and compile the kernels.
-/// Its one stream takes one capture at a time, so a test holds the lock for as long as it has an engine.
-fn lock_gpu() -> MutexGuard<'static, Arc<Gpu>> {
-    static GPU: LazyLock<Mutex<Arc<Gpu>>> = LazyLock::new(|| {
+/// The GPU with each version of the kernels, newest first: an older card takes the newest that it can run instead.
+/// All tests share these, since a real driver takes a while to make its context and compile the kernels.
+/// A stream takes one capture at a time, so a test holds the lock for as long as it has an engine.
+fn lock_gpus() -> MutexGuard<'static, [Arc<Gpu>; 3]> {
+    static GPUS: LazyLock<Mutex<[Arc<Gpu>; 3]>> = LazyLock::new(|| {
         if std::env::var_os("CLUTCH_REAL_GPU").is_none() {
             load_stand_in();
         }
-        Mutex::new(Gpu::open(PTX).unwrap_or_else(|error| panic!("{error}")))
+        let open = |count: usize| Gpu::open(&ptx::VERSIONS[..count]).unwrap_or_else(|error| panic!("{error}"));
+        Mutex::new([3, 2, 1].map(open))
     });
-    GPU.lock()
+    GPUS.lock()
 }
 
 /// Once the stand-in is loaded, the dynamic loader finds it under the driver's name. It is never unloaded.
@@ -37,21 +39,22 @@ fn load_stand_in() {
     std::mem::forget(library.expect("the stand-in for the CUDA driver is not built; use ./run test"));
 }
 
-/// Checks `count` random networks, each with one of the tilings in turn.
+/// Checks `count` random networks. Each 48 have every tiling in every version of the kernels.
 fn check_random_networks(rng: &mut Pcg64Mcg, count: usize) {
-    for tiling in TILINGS.chunks(1).cycle().take(count) {
+    for index in 0..count {
         let model = random_model(rng);
         let inputs = random_inputs(rng, &model);
         let expected = outputs_of(&mut ReferenceEngine::new(&model), &inputs);
-        let gpu = lock_gpu();
-        let mut engine = CudaEngine::without_self_test(gpu.clone(), &model, tiling).unwrap();
-        assert!(outputs_of(&mut engine, &inputs) == expected, "{tiling:?} on {inputs:?}");
+        let gpus = lock_gpus();
+        let gpu = gpus[index % gpus.len()].clone();
+        let mut engine = CudaEngine::without_self_test(gpu, &model, TilingChoice::Nth(index)).unwrap();
+        assert!(outputs_of(&mut engine, &inputs) == expected, "network {index} on {inputs:?}");
     }
 }
 
 #[test]
 fn random_networks_give_the_reference_bytes() {
-    check_random_networks(&mut Pcg64Mcg::seed_from_u64(4), 200);
+    check_random_networks(&mut Pcg64Mcg::seed_from_u64(4), 240);
 }
 
 /// A layout of about this size, in a random format and often with padded rows.
@@ -87,13 +90,26 @@ fn detect(detector: &mut Detector, layout: PixelLayout, bytes: &[u8]) -> Detecti
     detections
 }
 
+/// A card for the GPU to act as: which of [`lock_gpus`] it is, and the size that convolutions are tiled for.
+#[derive(Clone, Copy)]
+struct Card {
+    version: usize,
+    multiprocessors: usize,
+}
+
+const H100: Card = Card { version: 0, multiprocessors: 132 };
+const ORIN_NANO: Card = Card { version: 0, multiprocessors: 8 };
+const XAVIER_NX: Card = Card { version: 1, multiprocessors: 6 };
+const GTX_1080: Card = Card { version: 2, multiprocessors: 20 };
+
 /// Checks a frame of each size, and then a second one that reuses its graphs. A large frame has a band too.
 /// It returns the number of frames in which anything was detected.
-fn check_frames(rng: &mut Pcg64Mcg, model: &Model, sizes: &[Size]) -> usize {
+fn check_frames(rng: &mut Pcg64Mcg, model: &Model, sizes: &[Size], card: Card) -> usize {
     let cpu_engine = CpuEngine::new(model, InstructionSet::best(), NonZeroUsize::MIN).unwrap();
     let mut on_cpu = Detector::new(model, Box::new(cpu_engine));
-    let gpu = lock_gpu();
-    let gpu_engine = CudaEngine::without_self_test(gpu.clone(), model, &TILINGS).unwrap();
+    let gpus = lock_gpus();
+    let tiling = TilingChoice::Quickest { multiprocessors: card.multiprocessors };
+    let gpu_engine = CudaEngine::without_self_test(gpus[card.version].clone(), model, tiling).unwrap();
     let mut on_gpu = Detector::new(model, Box::new(gpu_engine));
     let mut non_empty = 0;
     for &size in sizes {
@@ -118,7 +134,7 @@ fn whole_frames_in_every_format_give_the_cpu_bytes() {
     for _ in 0..60 {
         let model = random_model(rng);
         let sizes = [Size::new(rng.random_range(1..200), rng.random_range(1..90)), model.input_size()];
-        non_empty += check_frames(rng, &model, &sizes);
+        non_empty += check_frames(rng, &model, &sizes, XAVIER_NX);
     }
     assert!(non_empty > 60, "only {non_empty} frames had anything in them");
 }
@@ -127,8 +143,8 @@ fn whole_frames_in_every_format_give_the_cpu_bytes() {
 #[test]
 fn a_few_of_every_kernel_give_the_cpu_bytes() {
     let rng = &mut Pcg64Mcg::seed_from_u64(6);
-    check_random_networks(rng, 24);
-    check_frames(rng, &Model::bundled(), &[Size::new(75, 41)]);
+    check_random_networks(rng, 48);
+    check_frames(rng, &Model::bundled(), &[Size::new(75, 41)], ORIN_NANO);
 }
 
 #[test]
@@ -136,5 +152,8 @@ fn a_few_of_every_kernel_give_the_cpu_bytes() {
 fn the_bundled_model_gives_the_cpu_bytes_at_every_camera_size() {
     let sizes = [[640, 480], [320, 240], [800, 600], [1280, 720], [720, 1280], [1920, 1080], [4032, 3024], [4000, 30]];
     let sizes = sizes.map(|[width, height]| Size::new(width, height));
-    check_frames(&mut Pcg64Mcg::seed_from_u64(7), &Model::bundled(), &sizes);
+    let rng = &mut Pcg64Mcg::seed_from_u64(7);
+    for card in [H100, ORIN_NANO, XAVIER_NX, GTX_1080] {
+        check_frames(rng, &Model::bundled(), &sizes, card);
+    }
 }
