@@ -9,7 +9,7 @@ pack_gpu_kit() {
   build
   local folder tests
   folder=$(mktemp -d)
-  tests=$(cargo_for_all test --no-run 2>&1 | sed -n 's/.*(\(.*clutch_inference-[0-9a-f]*\))$/\1/p')
+  tests=$(cargo_for_tests test --no-run 2>&1 | sed -n 's/.*(\(.*clutch_inference-[0-9a-f]*\))$/\1/p')
   strip -o "$folder/inference-tests" "$tests"
   strip -o "$folder/clutch" "$programs/clutch"
   strip -o "$folder/clutch-train" "$programs/clutch-train"
@@ -27,20 +27,13 @@ check() {
   if ((left > 0)) && timeout --kill-after 5 $((left < 150 ? left : 150)) "${@:2}"; then passed+=("$1"); else failed+=("$1"); fi
 }
 
-# Eight copies of one picture with the model's own masks: enough to show that steps are taken.
-lay_out_training_set() {
-  mkdir -p "$1/set/images"
-  for copy in {1..8}; do cp docs/demo.jpg "$1/set/images/$copy.jpg"; done
-  "$1/clutch" detect "$1/set/images" --masks "$1/set/masks" --engine cpu >/dev/null
-}
-
 gpu_check() {
   if command -v cargo >/dev/null; then (pack_gpu_kit); fi
   if [[ ! -f $kit ]]; then
     echo "error: there is no $kit; make it with ./run gpu-kit on a machine with Rust, and copy it here (git ignores it)" >&2
     return 1
   fi
-  local folder torch tool passed=() failed=() deadline=$((SECONDS + 540))
+  local folder tool passed=() failed=() deadline=$((SECONDS + 540))
   folder=$(mktemp -d)
   tar --extract --file $kit --directory "$folder"
   export CLUTCH_REAL_GPU=1
@@ -49,10 +42,12 @@ gpu_check() {
     check "equality" "$folder/inference-tests" engine::cuda --include-ignored
     "$folder/clutch" model export "$folder/model.onnx"
     check "speed" python3 scripts/gpu_bench.py "$folder/clutch" "$folder/model.onnx"
-    lay_out_training_set "$folder"
-    torch=$(python3 -c 'import torch; print(torch.__path__[0])') || true
-    check "training" env "LD_LIBRARY_PATH=$torch/lib:${LD_LIBRARY_PATH:-}" \
-      "$folder/clutch" train "$folder/set" --out "$folder/run" --device cuda --steps 30
+    check "layers" "$folder/clutch" bench --engine cuda --layers
+    "$folder/clutch" synth "$folder/set" --count 32
+    LIBTORCH=$(python3 -c 'import torch; print(torch.__path__[0])') || true
+    export LIBTORCH
+    check "training" python3 scripts/gpu_training_bench.py "$folder/clutch" "$folder/model.onnx" "$folder/set"
+    check "fine-tuning" "$folder/clutch" finetune "$folder/set" --out "$folder/tuned.onnx" --device cuda --max-memory 3G
     for tool in memcheck racecheck initcheck synccheck; do
       check "$tool" compute-sanitizer --tool $tool --error-exitcode 1 "$folder/inference-tests" a_few_of_every_kernel
     done

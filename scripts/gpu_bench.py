@@ -22,7 +22,7 @@ TARGET = 2.0
 def capture(model: Path) -> tuple[torch.cuda.CUDAGraph, object]:
     """The graph, and what it reads, which must be kept."""
     torch.backends.cudnn.benchmark = True
-    network = torch_network.load(model, "cuda", torch.float16)
+    network = torch_network.Network(model, "cuda", torch.float16)
     image = torch.rand(1, 3, 480, 640, device="cuda").half().contiguous(memory_format=torch.channels_last)
     for _ in range(10):
         network(image)

@@ -1,6 +1,5 @@
 """A Clutch model as plain PyTorch calls, without its quantisation."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import onnx
@@ -8,16 +7,23 @@ import torch
 from torch.nn import functional
 
 
-def load(file: Path, device: str, kind: torch.dtype) -> Callable[[torch.Tensor], torch.Tensor]:
-    graph = onnx.load(file).graph
-    constants = {}
-    for tensor in graph.initializer:
-        value = torch.tensor(onnx.numpy_helper.to_array(tensor)).to(device, kind)
-        constants[tensor.name] = value.contiguous(memory_format=torch.channels_last) if value.dim() == 4 else value
+class Network:
+    def __init__(self, file: Path, device: str, kind: torch.dtype) -> None:
+        self.graph = onnx.load(file).graph
+        self.constants = {}
+        for tensor in self.graph.initializer:
+            value = torch.tensor(onnx.numpy_helper.to_array(tensor)).to(device, kind)
+            is_filter = value.dim() == 4
+            self.constants[tensor.name] = value.contiguous(memory_format=torch.channels_last) if is_filter else value
 
-    def run(image: torch.Tensor) -> torch.Tensor:
-        values = {**constants, graph.input[0].name: image}
-        for node in graph.node:
+    def parameters(self, without: tuple[str, ...]) -> list[torch.Tensor]:
+        """The weights and biases, apart from those whose names start with one of `without`."""
+        names = [name for name in self.constants if name.endswith((".weight", ".bias"))]
+        return [self.constants[name] for name in names if not name.startswith(without)]
+
+    def __call__(self, image: torch.Tensor) -> torch.Tensor:
+        values = {**self.constants, self.graph.input[0].name: image}
+        for node in self.graph.node:
             x, *others = (values[name] for name in node.input if name)
             settings = {attribute.name: tuple(attribute.ints[:2]) for attribute in node.attribute}
             match node.op_type:
@@ -38,8 +44,6 @@ def load(file: Path, device: str, kind: torch.dtype) -> Callable[[torch.Tensor],
                 case "QuantizeLinear" | "DequantizeLinear":
                     pass
                 case other:
-                    raise ValueError(f"{file} has a {other} layer, which no Clutch model has")
+                    raise ValueError(f"no Clutch model has a {other} layer")
             values[node.output[0]] = x
-        return values[graph.output[0].name]
-
-    return run
+        return values[self.graph.output[0].name]

@@ -18,9 +18,9 @@ pub const MAX_STRIDE: usize = 32;
 /// The name of the last layer, the only one that depends on the classes.
 pub const HEAD: &str = "head";
 
-/// Whether a pretrained layer keeps its weights. The first layers already detect edges and textures well. Frozen, they
-/// need no backward pass and cannot overfit to the synthetic scenes.
-pub fn is_frozen(name: &str) -> bool {
+/// Whether a layer is one of the first, which already detect edges and textures well when they are pretrained. Frozen,
+/// they need no backward pass and cannot overfit to the synthetic scenes.
+pub fn is_stem(name: &str) -> bool {
     name == "conv1" || name.starts_with("layer1.")
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use clutch_dataset::{CHICKEN, Composer, EGG, FLOOR};
 use clutch_inference::{Class, FloorOutput, Graph, Metadata, Model, Normalisation};
+use tch::Kind;
 
 use crate::architecture::INPUT_SIZE;
 use crate::checkpoint::{TrainingState, Validation};
@@ -69,7 +70,9 @@ impl<'a> Exporter<'a> {
         for (name, scores) in self.validator.classes.iter().zip(&validation.scores.classes) {
             classes.push(class(name, scores.threshold));
         }
-        let graph = quantise::quantise(&self.validator.graph, weights, &self.calibration_set);
+        // The engines use only 7 bits of a weight. Without its last 16, the file compresses to half of its size.
+        let weights = weights.map(|tensor| tensor.to_kind(Kind::BFloat16).to_kind(Kind::Float));
+        let graph = quantise::quantise(&self.validator.graph, &weights, &self.calibration_set);
         model(graph, classes, provenance)
     }
 

@@ -9,7 +9,7 @@ use clutch_inference::{Graph, Model, Node, Op};
 use sha2::{Digest, Sha256};
 use tch::{Kind, Tensor};
 
-use crate::architecture::{HEAD, is_frozen};
+use crate::architecture::{HEAD, is_stem};
 use crate::console::log_once;
 use crate::network::{Layer, Weights};
 use crate::optimiser::{Optimiser, Role};
@@ -72,13 +72,13 @@ impl InitialWeights {
 
     /// An optimiser that holds weights for `graph`, on the device of `images`. A layer that has no pretrained weights
     /// of the right shape gets random ones, which are normalised on `images`.
-    pub fn into_optimiser(mut self, graph: &Graph, images: &Tensor) -> Optimiser {
+    pub fn into_optimiser(mut self, graph: &Graph, images: &Tensor, freeze_stem: bool) -> Optimiser {
         let mut layers = Vec::new();
         let mut roles = Vec::new();
         for (node, conv) in graph.convs() {
             let zeros = Layer::from_conv(conv);
             match self.layers.remove(&node.name).filter(|layer| layer.weights.size() == zeros.weights.size()) {
-                Some(layer) if is_frozen(&node.name) => {
+                Some(layer) if freeze_stem && is_stem(&node.name) => {
                     layers.push(Layer { weights: fake_quantise(&layer.weights), ..layer });
                     roles.push(Role::Frozen);
                 }

@@ -164,7 +164,7 @@ impl Job<'_> {
         log_once!(info, "starting from {}", initial.description);
         let state = TrainingState::new(self.recipe.clone(), self.data_digest.clone(), initial.description.clone());
         let images = MicroBatch::compose(composer, self.recipe, 0)?.images(self.device);
-        let optimiser = initial.into_optimiser(self.graph(), &images);
+        let optimiser = initial.into_optimiser(self.graph(), &images, self.recipe.freeze_stem);
         Ok(Checkpoint { state, best: optimiser.weights.map(Tensor::copy), optimiser })
     }
 

@@ -38,6 +38,8 @@ pub struct Recipe {
     pub rate: f64,
     /// The fraction of `rate` that pretrained layers get.
     pub pretrained_rate: f64,
+    /// Whether the first five layers keep their pretrained weights.
+    pub freeze_stem: bool,
     /// Whether the layers are computed in bfloat16. The weights, the loss and the validation stay in float32.
     pub mixed_precision: bool,
     /// The sources that are used for validation, and not for training.
@@ -63,6 +65,7 @@ impl Default for Recipe {
             micro_batch: 3,
             rate: 0.006,
             pretrained_rate: 0.25,
+            freeze_stem: true,
             mixed_precision: false,
             hold_out: Vec::new(),
             mine_every: 400,
@@ -173,7 +176,7 @@ mod tests {
         let text = include_str!("../../tests/fixtures/recipe-v1.toml");
         let recipe: Recipe = toml::from_str(text).unwrap();
         recipe.check().unwrap();
-        let added_keys = ["mixed_precision", "floor", "obstacles"];
+        let added_keys = ["freeze_stem", "mixed_precision", "floor", "obstacles"];
         assert_eq!(toml::to_string(&recipe).unwrap().lines().count(), text.lines().count() + added_keys.len());
         assert_eq!(recipe.seed, 7);
         assert_eq!(recipe.loss.jaccard, 0.4);

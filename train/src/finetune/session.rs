@@ -12,7 +12,7 @@ use super::comparison::TestSuite;
 use super::governor::ResourceGovernor;
 use super::mix::TrainingMix;
 use super::teacher::Teacher;
-use crate::architecture::is_frozen;
+use crate::architecture::is_stem;
 use crate::checkpoint::{Checkpoint, LossRecord, TrainingState, Validation};
 use crate::gradient::Gradient;
 use crate::loader::MicroBatch;
@@ -108,7 +108,7 @@ impl Session<'_> {
             Ok(None) => {}
             Err(cause) => tracing::info!("starting anew: {cause}"),
         }
-        let role = |name: &str| if is_frozen(name) { Role::Frozen } else { Role::Pretrained };
+        let role = |name: &str| if is_stem(name) { Role::Frozen } else { Role::Pretrained };
         let roles = self.old.graph().convs().map(|(node, _)| role(&node.name)).collect();
         let mut state = TrainingState::new(self.recipe.clone(), self.mix.digest.clone(), self.old_sha256.into());
         state.validations.push(Validation { step: 0, scores: self.test_suite.quick_scores(self.old)? });
