@@ -9,6 +9,7 @@
 //!
 //! [`ScriptedWalk`] is a source of frames that shows a fixed walk, and [`RateLimited`] slows any source to a frame rate.
 
+mod coop;
 mod gait;
 mod mission;
 mod physics;
@@ -26,7 +27,7 @@ pub use gait::WalkStats;
 #[cfg(feature = "gait-learning")]
 pub use gait::learning::learn_gait;
 pub use mission::{
-    DetectionStats, Ellipsoid, GroundTruth, InjectedFault, Outcome, PerceptionOptions, Recall, Scenario,
+    CoopKind, DetectionStats, GroundTruth, InjectedFault, Outcome, Part, PerceptionOptions, Recall, Scenario,
     ScheduledFault, Simulation, SimulationError, SimulationState,
 };
 pub use physics::{EggSize, EggState, ServoModel};

@@ -1,6 +1,7 @@
 //! A position and a heading on a level floor.
 
 use clutch_geometry::{BodyPose, Point};
+use glam::Vec2;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct PlanarPose {
@@ -12,6 +13,10 @@ pub(crate) struct PlanarPose {
 }
 
 impl PlanarPose {
+    pub(crate) fn position(self) -> Vec2 {
+        Vec2::new(self.x as f32, self.y as f32)
+    }
+
     /// The pose of a body that stands level here.
     pub(crate) fn level(self) -> BodyPose {
         self.tilted(0.0, 0.0)

@@ -1,6 +1,6 @@
 //! The robot's shape as a few points: enough to draw it, and to keep hens off it.
 
-use glam::Vec3A;
+use glam::{Vec2, Vec3A};
 
 /// Where the robot's joints are, in the pen's frame and in metres.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,12 @@ impl Skeleton {
     /// The centre of the trunk's top.
     pub fn centre(&self) -> Vec3A {
         self.trunk.iter().sum::<Vec3A>() / 4.0
+    }
+
+    /// The unit vector along the floor in which it faces.
+    pub(crate) fn forward(&self) -> Vec2 {
+        let [front_left, front_right, ..] = self.trunk;
+        (front_left.midpoint(front_right) - self.centre()).truncate().normalize_or(Vec2::X)
     }
 
     pub(crate) fn points(&self) -> Vec<Vec3A> {

@@ -1,26 +1,34 @@
 //! Training images of simulated coops, each with the mask of every egg and hen, and of the floor.
 
-use clutch_dataset::synthetic::{Egg, Rng, Sampling, Vec2, vec2};
+use clutch_dataset::synthetic::{Egg, Noise, Rng, Sampling, Vec2, vec2};
 use clutch_geometry::{Intrinsics, Mount, Optical, Point, Pose, World};
 use clutch_image::Image;
 use glam::{Quat, Vec3A};
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng as _, SeedableRng};
 
+use crate::coop::{Catalogue, FloorPlan, Piece, Solid, furnish};
 use crate::physics::EggSize;
 use crate::planar_pose::PlanarPose;
 use crate::render::{
     Exposure, HenAppearance, HenPose, InstanceId, Lighting, Ovoid, Renderer, Room, Scene, WallMarker, add_arm,
+    add_debris, add_straws_over,
 };
 use crate::skeleton::ArmSkeleton;
 
 /// Each coop is used for several views, because its litter is slow to draw.
 const VIEWS_PER_COOP: u64 = 4;
+/// One coop in this many is bare, and so is the first. The others have furniture, deep litter and any light.
+const BARE_COOP_INTERVAL: u64 = 4;
 /// The robot keeps this far from the walls, and hens keep this far from the robot. In metres.
 const ROBOT_CLEARANCE: f32 = 0.2;
-/// In metres, between the centres of two eggs.
-const MIN_EGG_SPACING: f32 = 0.055;
+/// Between the centres of neighbouring eggs, in a bare and in a furnished coop. No two are much nearer. In metres.
 const CLUSTER_SPACING: f32 = 0.06;
-/// The probability that an egg lies right beside the one before.
+const TOUCHING_SPACING: f32 = 0.05;
+const SPACING_TOLERANCE: f32 = 0.005;
+/// The probability that an egg lies in or under a piece of furniture.
+const NEST_PROBABILITY: f32 = 0.3;
+/// The probability that an egg lies right beside the one before. It is twice this in a furnished coop.
 const CLUSTER_PROBABILITY: f32 = 0.25;
 /// The probability that the robot's own arm is in a view.
 const ARM_PROBABILITY: f32 = 0.2;
@@ -67,7 +75,10 @@ impl SyntheticSample {
     /// An endless series with `views_per_coop` views of each coop. The first coop depends only on the seed.
     pub fn views_with(seed: u64, views_per_coop: u64, contents: CoopContents) -> impl Iterator<Item = Self> {
         let mut seeds = Rng::seed_from_u64(seed);
-        let coops = std::iter::repeat_with(move || Coop::random(Rng::seed_from_u64(seeds.random()), contents));
+        let coops = (0u64..).map(move |index| {
+            let coop = Coop::random(Rng::seed_from_u64(seeds.random()), contents);
+            Coop { is_furnished: !index.is_multiple_of(BARE_COOP_INTERVAL), ..coop }
+        });
         coops.flat_map(move |mut coop| (0..views_per_coop).map(move |_| coop.next_view()))
     }
 }
@@ -78,6 +89,7 @@ struct Coop {
     room: Room,
     renderer: Renderer,
     contents: CoopContents,
+    is_furnished: bool,
     rng: Rng,
 }
 
@@ -87,7 +99,7 @@ impl Coop {
         let mut room = Room::random(&mut rng, Vec2::ZERO, size);
         let marker_side = rng.uniform(0.1, 0.2);
         let first_marker = rng.random_range(0..500);
-        room.markers = WallMarker::around_pen(size, 2, marker_side, first_marker);
+        room.markers = WallMarker::around_pen(&FloorPlan::rectangle(size), |_| 2, marker_side, first_marker);
         let focal = f64::from(rng.uniform(260.0, 520.0));
         let barrel = f64::from(rng.uniform(-0.08, 0.02));
         let intrinsics = Intrinsics::calibrated([640, 480], [focal; 2], [319.5, 239.5], [barrel, 0.01, 0.0, 0.0, 0.0]);
@@ -95,12 +107,15 @@ impl Coop {
         if contents == CoopContents::HensOnly {
             rng = Rng::seed_from_u64(rng.random());
         }
-        Self { size, room, renderer: Renderer::new(intrinsics), contents, rng }
+        Self { size, room, renderer: Renderer::new(intrinsics), contents, is_furnished: false, rng }
     }
 
     fn next_view(&mut self) -> SyntheticSample {
         let rng = &mut self.rng;
         let mut layout = Layout::new(self.size, rng);
+        if self.is_furnished {
+            layout.furnish(rng);
+        }
         // The count is drawn for a coop without eggs too.
         let egg_count = rng.random_range(0..9);
         if self.contents == CoopContents::EggsAndHens {
@@ -121,7 +136,12 @@ impl Coop {
             noise: rng.uniform(0.5, 4.0),
             seed: rng.random(),
         };
-        let scene = Scene { room: &self.room, lighting: Lighting::random(rng), objects: &layout.objects };
+        let lighting = if self.is_furnished { Lighting::of_any_hour(rng) } else { Lighting::random(rng) };
+        if let Some(furniture) = &layout.furniture {
+            let sun_patches = rng.chance(0.3).then(|| Noise::smooth(rng, 0.6));
+            self.room.furnish(solids_of(furniture).copied().collect(), lighting, sun_patches);
+        }
+        let scene = Scene { room: &self.room, lighting, objects: &layout.objects };
         let mut image = Image::default();
         self.renderer.render(scene, camera, exposure, &mut image);
         SyntheticSample {
@@ -133,11 +153,17 @@ impl Coop {
     }
 }
 
+fn solids_of(furniture: &[Piece]) -> impl Iterator<Item = &Solid> {
+    furniture.iter().flat_map(|piece| &piece.solids)
+}
+
 /// Where the robot, the eggs and the hens are in one view.
 struct Layout {
     coop_size: Vec2,
     robot_position: Vec2,
     robot_heading: f32,
+    /// `None` in a bare coop.
+    furniture: Option<Vec<Piece>>,
     objects: Vec<Ovoid>,
     egg_positions: Vec<Vec2>,
     /// One entry for each instance.
@@ -150,10 +176,38 @@ impl Layout {
             coop_size,
             robot_position: rng.point(coop_size - 2.0 * ROBOT_CLEARANCE) + ROBOT_CLEARANCE,
             robot_heading: rng.angle(),
+            furniture: None,
             objects: Vec::new(),
             egg_positions: Vec::new(),
             is_hen: Vec::new(),
         }
+    }
+
+    fn furnish(&mut self, rng: &mut Rng) {
+        let mut pieces = Catalogue::Training.fixtures(rng);
+        pieces.push(Catalogue::Training.movable(rng));
+        pieces.shuffle(rng);
+        let plan = FloorPlan::rectangle(self.coop_size);
+        let furniture = self.furniture.insert(furnish(&plan, pieces, self.robot_position, rng));
+        // The robot often goes up to a piece, and looks at it.
+        if let Some(piece) = furniture.choose(rng)
+            && rng.chance(0.6)
+        {
+            let towards = piece.solids[0].centre().truncate() - self.robot_position;
+            let nearer = self.robot_position + towards * rng.uniform(0.0, 0.8);
+            self.robot_heading = towards.to_angle() + rng.uniform(-0.6, 0.6);
+            if self.is_clear(nearer.extend(0.2).into(), 0.12) {
+                self.robot_position = nearer;
+            }
+        }
+        for _ in 0..rng.random_range(0..25) {
+            add_debris(self.random_position(&EGG_SECTOR, rng), rng, &mut self.objects);
+        }
+    }
+
+    /// Whether a ball is clear of the furniture.
+    fn is_clear(&self, centre: Vec3A, radius: f32) -> bool {
+        solids_of(self.furniture.as_deref().unwrap_or_default()).all(|solid| solid.distance(centre) > radius)
     }
 
     fn next_instance(&self) -> InstanceId {
@@ -168,19 +222,30 @@ impl Layout {
 
     /// Adds an egg, unless it would overlap another.
     fn try_add_egg(&mut self, rng: &mut Rng) {
+        let is_furnished = self.furniture.is_some();
+        let spacing = if is_furnished { TOUCHING_SPACING } else { CLUSTER_SPACING };
+        let nests: Vec<Vec2> = self.furniture.iter().flatten().flat_map(|piece| piece.nests.clone()).collect();
         let position = if let Some(&last) = self.egg_positions.last()
-            && rng.chance(CLUSTER_PROBABILITY)
+            && rng.chance(if is_furnished { 2.0 * CLUSTER_PROBABILITY } else { CLUSTER_PROBABILITY })
         {
-            last + Vec2::from_angle(rng.angle()) * CLUSTER_SPACING
+            last + Vec2::from_angle(rng.angle()) * spacing
+        } else if !nests.is_empty() && rng.chance(NEST_PROBABILITY) {
+            nests[rng.random_range(0..nests.len())]
         } else {
             self.random_position(&EGG_SECTOR, rng)
         };
         let width = rng.uniform(0.035, 0.05);
-        if self.egg_positions.iter().any(|other| other.distance(position) <= MIN_EGG_SPACING) {
+        if self.egg_positions.iter().any(|other| other.distance(position) <= spacing - SPACING_TOLERANCE) {
             return;
         }
-        let depth_in_litter = rng.uniform(0.0, 0.004);
+        let depth_in_litter = rng.uniform(0.0, if is_furnished { 0.4 * width } else { 0.004 });
         let centre = position.extend(width / 2.0 - depth_in_litter);
+        if !self.is_clear(centre.into(), width / 2.0) {
+            return;
+        }
+        if is_furnished {
+            add_straws_over(Vec3A::from(centre) + Vec3A::Z * width / 2.0, rng, &mut self.objects);
+        }
         let size = EggSize { width, length: width * rng.uniform(1.22, 1.42) };
         let rotation = Quat::from_rotation_z(rng.angle());
         self.objects.push(Ovoid::egg(centre.into(), size, rotation, Egg::random(rng), self.next_instance()));
@@ -188,7 +253,7 @@ impl Layout {
         self.egg_positions.push(position);
     }
 
-    /// Adds a hen, unless she would stand in the robot.
+    /// Adds a hen, unless she would stand in the robot or in furniture.
     fn try_add_hen(&mut self, rng: &mut Rng) {
         let position = self.random_position(&HEN_SECTOR, rng);
         let is_pecking = rng.chance(0.4);
@@ -200,8 +265,10 @@ impl Layout {
             stride: rng.uniform(-1.0, 1.0),
             sitting: is_sitting.into(),
         };
-        if position.distance(self.robot_position) > ROBOT_CLEARANCE {
-            HenAppearance::random(rng).add_to(pose, self.next_instance(), &mut self.objects);
+        if position.distance(self.robot_position) > ROBOT_CLEARANCE && self.is_clear(position.extend(0.15).into(), 0.12)
+        {
+            let breed = if self.furniture.is_some() { HenAppearance::of_any_breed } else { HenAppearance::random };
+            breed(rng).add_to(pose, self.next_instance(), &mut self.objects);
             self.is_hen.push(true);
         }
     }

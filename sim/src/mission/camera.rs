@@ -2,24 +2,42 @@
 
 use clutch_bus::messages::{Marker, Markers};
 use clutch_control::CONTROL_PERIOD;
-use clutch_dataset::synthetic::{Egg, Rng, Sampling, Vec2, vec2};
-use clutch_geometry::{BodyPose, Camera, Mount, Optical, Point, Pose, World};
-use clutch_image::{Image, Size};
+use clutch_dataset::synthetic::{Egg, Noise, Rng, Sampling, Vec2, vec2};
+use clutch_geometry::{BodyPose, Camera, Distortion, Intrinsics, Mount, Optical, Point, Pose, World};
+use clutch_image::Image;
 use clutch_perception::Frame;
+use glam::Vec3A;
 use rand::Rng as _;
 
 use super::detection_stats::{DetectionStats, FIRST_EGG, FIRST_HEN, Target};
 use super::flock::Hen;
 use super::link::CameraOutput;
 use super::network_model::NetworkModel;
+use super::scenario::Layout;
 use super::{GroundTruth, Scenario};
-use crate::render::{Exposure, Lighting, Ovoid, Renderer, Room, Scene, WallMarker, add_arm};
+use crate::coop::Coop;
+use crate::render::{
+    Exposure, Lighting, Ovoid, Renderer, Room, Scene, WallMarker, add_arm, add_debris, add_straws_over,
+};
 
 const SHUTTER_SECONDS: f64 = 0.008;
 /// The standard deviation of a pixel's noise, in levels of 255.
 const PIXEL_NOISE: f32 = 2.0;
 /// The largest error in each angle of the mount's calibration, in radians.
 const MAX_MOUNT_ERROR: f32 = 0.003;
+/// Outside a bare pen, the calibration has further errors: in the mount's place in metres, in the focal length as a
+/// share of it, in the image's centre in pixels, and in the first coefficient of distortion.
+const MAX_PLACE_ERROR: f32 = 0.002;
+const MAX_FOCAL_ERROR: f32 = 0.004;
+const MAX_CENTRE_ERROR: f32 = 2.0;
+const MAX_DISTORTION_ERROR: f32 = 0.003;
+/// Stones and feathers for each square metre.
+const DEBRIS_DENSITY: f32 = 4.0;
+const SUN_PROBABILITY: f32 = 0.35;
+/// The straws on an egg fall off once it has moved this far, in metres.
+const STRAW_SLACK: f32 = 0.015;
+/// The points of a hen's upright axis that are looked for in the image, as heights in metres for a typical hen.
+const HEN_HEIGHTS: [f32; 3] = [0.03, 0.15, 0.25];
 /// An egg whose centre is higher than this is off the floor, and the network need not find it. In metres.
 const MAX_FLOOR_EGG_HEIGHT: f32 = 0.035;
 /// Roughly how far the camera is above the eggs, in metres.
@@ -35,18 +53,29 @@ const MAX_MARKER_BEARING: f64 = 0.8;
 /// The largest errors in a modelled marker's position, as fractions of its depth.
 const MAX_MARKER_LATERAL_ERROR: f32 = 0.01;
 const MAX_MARKER_DEPTH_ERROR: f32 = 0.04;
-/// Half of a marker's side at a depth of one metre, in pixels.
-const MARKER_HALF_PIXELS: f64 = 35.0;
+/// The width that must be in view to each side of a marker's centre, in metres.
+const MARKER_HALF_WIDTH: f64 = 35.0 / 305.0;
 
 enum Mode {
     Rendered(Renderer),
     Modelled(NetworkModel),
 }
 
+/// The straws that lie across an egg, for as long as it stays at `position`.
+struct Straws {
+    position: Vec2,
+    rods: Vec<Ovoid>,
+}
+
 pub(super) struct SimulatedCamera {
     mode: Mode,
-    /// The true mount, which differs a little from the one that the robot knows.
+    /// The true mount and lens, which differ a little from those that the robot knows.
     mount: Mount,
+    lens: Intrinsics,
+    /// Stones and feathers.
+    debris: Vec<Ovoid>,
+    /// One for each egg, outside a bare pen.
+    straws: Vec<Straws>,
     room: Room,
     lighting: Lighting,
     shells: Vec<Egg>,
@@ -59,29 +88,69 @@ pub(super) struct SimulatedCamera {
 }
 
 impl SimulatedCamera {
-    pub(super) fn new(scenario: &Scenario, is_modelled: bool, mut rng: Rng) -> Self {
-        let mode = if is_modelled {
-            Mode::Modelled(NetworkModel::new(Scenario::intrinsics()))
-        } else {
-            Mode::Rendered(Renderer::new(Scenario::intrinsics()))
-        };
+    pub(super) fn new(scenario: &Scenario, layout: &Layout, is_modelled: bool, mut rng: Rng) -> Self {
         let mut room = Room::random(&mut rng, Vec2::ZERO, scenario.pen_size());
         room.markers = scenario.wall_markers();
-        let mut mount = Scenario::rig().mount;
+        let mut mount = scenario.rig().mount;
         for angle in [&mut mount.pitch, &mut mount.roll, &mut mount.yaw] {
             *angle += f64::from(rng.uniform(-MAX_MOUNT_ERROR, MAX_MOUNT_ERROR));
         }
+        let lighting = if scenario.is_bare() { Lighting::random(&mut rng) } else { Lighting::of_any_hour(&mut rng) };
+        let shells = (0..scenario.eggs).map(|_| Egg::random(&mut rng)).collect();
+        let mut lens = scenario.intrinsics();
+        let mut debris = Vec::new();
+        let mut straws = Vec::new();
+        if !scenario.is_bare() {
+            let Layout { coop, eggs, .. } = layout;
+            lens = miscalibrate(&mut mount, lens, &mut rng);
+            let sun_patches = rng.chance(SUN_PROBABILITY).then(|| Noise::smooth(&mut rng, 0.6));
+            room.inner_corner = coop.plan.inner_corner;
+            room.furnish(coop.solids().copied().collect(), lighting, sun_patches);
+            for _ in 0..(DEBRIS_DENSITY * coop.plan.size.element_product()) as usize {
+                add_debris(rng.point(coop.plan.size), &mut rng, &mut debris);
+            }
+            for egg in eggs {
+                let mut rods = Vec::new();
+                let top = egg.position.extend(egg.size.width - egg.sunk.unwrap_or(0.0));
+                add_straws_over(top.into(), &mut rng, &mut rods);
+                straws.push(Straws { position: egg.position, rods });
+            }
+        }
+        let mode = if is_modelled {
+            Mode::Modelled(NetworkModel::new(lens, !scenario.is_bare()))
+        } else {
+            Mode::Rendered(Renderer::new(lens))
+        };
         Self {
             mode,
             mount,
+            lens,
+            debris,
+            straws,
             room,
-            lighting: Lighting::random(&mut rng),
-            shells: (0..scenario.eggs).map(|_| Egg::random(&mut rng)).collect(),
+            lighting,
+            shells,
             rng,
             pose: BodyPose::ORIGIN.world_from_body() * mount.ground_from_optical(),
             targets: Vec::new(),
             stats: DetectionStats::default(),
         }
+    }
+
+    /// Whether the last frame showed the middle of a hen's legs, body or neck.
+    pub(super) fn shows(&self, hen: &Hen, coop: &Coop) -> bool {
+        HEN_HEIGHTS.iter().any(|height| {
+            let point = Vec3A::from(hen.pose.position.extend(height * hen.appearance.relative_size()));
+            let [x, y, z] = point.as_dvec3().into();
+            let [width, height] = self.lens.resolution().map(|side| side as f64);
+            let pixel = self.lens.project(self.pose.inverse() * Point::new(x, y, z));
+            pixel.is_some_and(|pixel| (0.0..width).contains(&pixel.x) && (0.0..height).contains(&pixel.y))
+                && coop.has_line_of_sight(self.origin(), point)
+        })
+    }
+
+    fn origin(&self) -> Vec3A {
+        glam::DVec3::from(<[f64; 3]>::from(self.pose.origin())).as_vec3a()
     }
 
     /// Takes a frame, `seconds` into the mission. `previous_pose` is the robot's pose one tick earlier.
@@ -99,9 +168,8 @@ impl SimulatedCamera {
         let mut output = CameraOutput { image: Image::default(), logits: None };
         match &mut self.mode {
             Mode::Modelled(network) => {
-                output.logits = Some(network.logits(&objects, self.pose, &mut self.rng));
-                let [width, height] = Scenario::intrinsics().resolution();
-                output.image.reshape(Size::new(width, height));
+                output.logits = Some(network.logits(&objects, &self.room, self.pose, &mut self.rng));
+                output.image.reshape(network.frame_size());
             }
             Mode::Rendered(renderer) => {
                 let scene =
@@ -126,17 +194,24 @@ impl SimulatedCamera {
         if let Some(arm) = &truth.robot.arm {
             add_arm(arm, &mut objects);
         }
+        if matches!(self.mode, Mode::Rendered(_)) {
+            objects.extend(&self.debris);
+            for (straws, egg) in self.straws.iter().zip(&truth.eggs) {
+                if egg.centre.truncate().distance(straws.position) < STRAW_SLACK {
+                    objects.extend(&straws.rods);
+                }
+            }
+        }
         objects
     }
 
     fn targets_in(&self, truth: &GroundTruth, hens: &[Hen]) -> Vec<Target> {
-        let origin = self.pose.origin();
-        let below_camera = vec2(origin.x as f32, origin.y as f32);
+        let below_camera = self.origin().truncate();
         let mut targets = Vec::new();
         for (instance, egg) in (FIRST_EGG..).zip(&truth.eggs) {
             if !egg.is_in_basket && egg.centre.z < MAX_FLOOR_EGG_HEIGHT {
                 let distance = egg.centre.truncate().distance(below_camera);
-                let width_in_pixels = egg.size.width * focal_length() as f32 / distance.hypot(CAMERA_HEIGHT);
+                let width_in_pixels = egg.size.width * focal_length(&self.lens) as f32 / distance.hypot(CAMERA_HEIGHT);
                 targets.push(Target::Egg { instance, distance, width_in_pixels });
             }
         }
@@ -150,12 +225,13 @@ impl SimulatedCamera {
     fn motion_blur(&self, previous_pose: BodyPose) -> Vec2 {
         let was_ahead = previous_pose.world_from_body() * self.mount.ground_from_optical() * Point::new(0.0, 0.0, 1.0);
         let moved = self.pose.inverse() * was_ahead;
-        vec2(moved.x as f32, moved.y as f32) * (focal_length() * SHUTTER_SECONDS / CONTROL_PERIOD.as_secs_f64()) as f32
+        vec2(moved.x as f32, moved.y as f32)
+            * (focal_length(&self.lens) * SHUTTER_SECONDS / CONTROL_PERIOD.as_secs_f64()) as f32
     }
 
     /// Takes perception's results for the last frame. A rendered frame is scored against the ground truth. A modelled
     /// frame has no image in which perception could find markers, so this returns modelled markers for it.
-    pub(super) fn review(&mut self, frame: &Frame) -> Option<Markers> {
+    pub(super) fn review(&mut self, frame: &Frame, coop: &Coop) -> Option<Markers> {
         if let Mode::Rendered(renderer) = &self.mode {
             self.stats.add(frame, renderer.instance_ids(), &self.targets);
             return None;
@@ -165,16 +241,29 @@ impl SimulatedCamera {
         }
         let camera = frame.camera?;
         let body_pose = frame.body_pose?;
+        let origin = self.origin();
+        let is_unhidden = |marker: &&WallMarker| coop.has_line_of_sight(origin, marker.centre.into());
         let read = |marker| read_marker(marker, self.pose, &camera, frame, &mut self.rng);
-        let markers = self.room.markers.iter().filter_map(read).collect();
+        let markers = self.room.markers.iter().filter(is_unhidden).filter_map(read).collect();
         Some(Markers { pose: body_pose.into(), markers, ..Markers::default() })
     }
 }
 
 /// In pixels.
-fn focal_length() -> f64 {
-    let [focal_x, _] = Scenario::intrinsics().focal();
+fn focal_length(lens: &Intrinsics) -> f64 {
+    let [focal_x, _] = lens.focal();
     focal_x
+}
+
+/// Moves the mount a little from its calibration, and returns a fisheye that is a little off its own.
+fn miscalibrate(mount: &mut Mount, lens: Intrinsics, rng: &mut Rng) -> Intrinsics {
+    let mut error = |max: f32| f64::from(rng.uniform(-max, max));
+    let [x, y, z] = <[f64; 3]>::from(mount.position).map(|coordinate| coordinate + error(MAX_PLACE_ERROR));
+    mount.position = Point::new(x, y, z);
+    let focal = focal_length(&lens) * (1.0 + error(MAX_FOCAL_ERROR));
+    let centre = lens.resolution().map(|side| side as f64 / 2.0 - 0.5 + error(MAX_CENTRE_ERROR));
+    let distortion = Distortion::Fisheye([error(MAX_DISTORTION_ERROR), 0.0, 0.0, 0.0]);
+    Intrinsics::with_distortion(lens.resolution(), [focal; 2], centre, distortion)
 }
 
 /// Passing clouds change the light slowly.
@@ -208,7 +297,7 @@ fn read_marker(
     let distance = centre.distance(origin);
     let offset_along_wall = marker.right.as_dvec2().dot([x - origin.x, y - origin.y].into());
     let is_legible = distance < MAX_MARKER_DISTANCE && offset_along_wall.abs() < distance * MAX_MARKER_OBLIQUITY.sin();
-    let half_side = MARKER_HALF_PIXELS / optical.z;
+    let half_side = MARKER_HALF_WIDTH * focal_length(&camera.intrinsics) / optical.z;
     let is_unoccluded = [-half_side, half_side]
         .into_iter()
         .all(|offset| frame.detections.is_background([(pixel.x + offset) as f32, (pixel.y + offset) as f32]));

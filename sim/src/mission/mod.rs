@@ -17,11 +17,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use camera::SimulatedCamera;
-use clutch_bus::messages::{Markers, Sight, StateName, Status};
+use clutch_bus::messages::{Fate, Markers, Sight, StateName, Status};
 use clutch_bus::{Bus, BusError, Clock, MARKERS, Publisher, Time};
 use clutch_control::body::{Body, Quadruped};
 use clutch_control::{Base, CONTROL_PERIOD, ControlNode, Fault, Job, MemoryStore, RemoteBase, SupervisorDevices};
-use clutch_dataset::synthetic::{Rng, Sampling, Vec2, vec2};
+use clutch_dataset::synthetic::{Rng, Sampling, Vec2};
 use clutch_geometry::BodyPose;
 use clutch_inference::{Class, Detector};
 use clutch_perception::{
@@ -34,11 +34,12 @@ use link::CameraLink;
 use network_model::ModelledEngine;
 use owner::Owner;
 use rand::{Rng as _, SeedableRng};
-use scenario::HOME;
-pub use scenario::{InjectedFault, Scenario, ScheduledFault};
-pub use truth::{Ellipsoid, GroundTruth, Outcome, SimulationState};
+pub use scenario::{CoopKind, InjectedFault, Scenario, ScheduledFault};
+use scenario::{HOME, Layout};
+pub use truth::{GroundTruth, Outcome, Part, SimulationState};
 use wheeled_base::WheeledBase;
 
+use crate::coop::Shape;
 use crate::physics::{Physics, Terrain};
 use crate::planar_pose::PlanarPose;
 use crate::render::BACKGROUND;
@@ -55,6 +56,8 @@ const LOW_VOLTS: f64 = 6.8;
 /// Nobody puts a robot down exactly. These are the largest errors, in metres and in radians.
 const MAX_START_POSITION_ERROR: f32 = 0.03;
 const MAX_START_HEADING_ERROR: f32 = 0.08;
+/// The owner empties the basket of a robot that lies within this many metres of its home.
+const HOME_RADIUS: f32 = 0.3;
 /// The viewer is given only those parts of a hen that have a larger radius than this, in metres.
 const MIN_VIEWED_RADIUS: f32 = 0.01;
 const LOG_INTERVAL_TICKS: u64 = 50;
@@ -149,6 +152,7 @@ struct ControlProcess {
 /// A mission that is under way.
 pub struct Simulation<'a> {
     scenario: Scenario,
+    layout: Layout,
     options: PerceptionOptions,
     bus: &'a Bus,
     clock: Arc<SimulatedClock>,
@@ -170,22 +174,29 @@ impl<'a> Simulation<'a> {
     /// Sets a scenario up on a bus.
     pub fn new(scenario: Scenario, options: PerceptionOptions, bus: &'a Bus) -> Result<Self, SimulationError> {
         let rng = &mut Rng::seed_from_u64(scenario.seed);
-        let eggs = scenario.place_eggs(rng);
+        let layout = scenario.lay_out(rng);
+        let Layout { coop, eggs, .. } = &layout;
         let terrain = Terrain::random(scenario.pen_size(), rng);
         let flock_rng = Rng::seed_from_u64(rng.random());
         let camera_rng = Rng::seed_from_u64(rng.random());
         let start = random_start(rng);
         let robot = match &scenario.body {
-            Some(body) => SimulatedRobot::Legs(Physics::new(terrain, body, start, 0.0, &eggs, rng).into()),
-            None => SimulatedRobot::Wheels(WheeledBase::new(bus, start, &eggs)?.into()),
+            Some(body) => {
+                let physics = Physics::new(terrain, body, start, 0.0, eggs, rng);
+                let physics = if scenario.is_bare() { physics } else { physics.in_coop(coop, scenario.litter_depth) };
+                SimulatedRobot::Legs(physics.into())
+            }
+            None => SimulatedRobot::Wheels(WheeledBase::new(bus, start, eggs)?.into()),
         };
+        let new_flock = if scenario.is_bare() { Flock::distant } else { Flock::tame };
         let mut simulation = Self {
-            flock: Flock::new(scenario.hens, scenario.pen_size(), vec2(HOME.x as f32, HOME.y as f32), flock_rng),
-            camera: SimulatedCamera::new(&scenario, options.new_detector.is_none(), camera_rng),
+            flock: new_flock(scenario.hens, coop, HOME.position(), flock_rng),
+            camera: SimulatedCamera::new(&scenario, &layout, options.new_detector.is_none(), camera_rng),
             modelled_markers: bus.publisher(&MARKERS)?,
             truth: robot.truth(),
             robot,
             scenario,
+            layout,
             options,
             bus,
             clock: Arc::default(),
@@ -213,8 +224,22 @@ impl<'a> Simulation<'a> {
             self.log_poses();
         }
         self.step_perception()?;
-        if let Some(control) = &mut self.control {
-            self.status.clone_from(control.node.step()?.status);
+        self.step_control(tick)
+    }
+
+    fn step_control(&mut self, tick: u64) -> Result<(), SimulationError> {
+        let Some(control) = &mut self.control else { return Ok(()) };
+        let was_done = self.status.state == StateName::Done;
+        self.status.clone_from(control.node.step()?.status);
+        let Status { state, eggs, .. } = &self.status;
+        let stowed = eggs.iter().filter(|egg| matches!(egg.fate, Fate::Collected | Fate::Unconfirmed)).count();
+        let is_at_home = self.truth.robot.centre().truncate().distance(HOME.position()) < HOME_RADIUS;
+        let has_come_home = !was_done && *state == StateName::Done && is_at_home;
+        if has_come_home && stowed >= self.scenario.mission.pockets.into() && !self.scenario.is_bare() {
+            if let SimulatedRobot::Legs(physics) = &mut self.robot {
+                physics.empty_basket();
+            }
+            control.owner.send_out_again(&control.node, tick);
         }
         Ok(())
     }
@@ -222,13 +247,21 @@ impl<'a> Simulation<'a> {
     fn move_world(&mut self) -> Result<(), BusError> {
         match &mut self.robot {
             SimulatedRobot::Legs(physics) => physics.tick(),
-            SimulatedRobot::Wheels(base) => base.tick(self.clock.now(), CONTROL_PERIOD.as_secs_f64())?,
+            SimulatedRobot::Wheels(base) => {
+                base.tick(&self.layout.coop, self.clock.now(), CONTROL_PERIOD.as_secs_f64())?
+            }
         }
         self.truth = self.robot.truth();
         let on_floor = self.truth.eggs.iter().filter(|egg| !egg.is_in_basket);
         let egg_positions: Vec<Vec2> = on_floor.map(|egg| egg.centre.truncate()).collect();
         let robot_radius = self.scenario.mission.radius as f32;
-        self.flock.tick(&self.truth.robot, robot_radius, &egg_positions, CONTROL_PERIOD.as_secs_f32());
+        self.flock.tick(
+            &self.layout.coop,
+            &self.truth.robot,
+            robot_radius,
+            &egg_positions,
+            CONTROL_PERIOD.as_secs_f32(),
+        );
         Ok(())
     }
 
@@ -239,7 +272,9 @@ impl<'a> Simulation<'a> {
             None
         } else {
             let seconds = time_of(tick).as_secs_f64();
-            Some(self.camera.capture(&self.truth, &self.flock.hens, seconds, pose_before))
+            let output = self.camera.capture(&self.truth, &self.flock.hens, seconds, pose_before);
+            self.flock.note_views(|hen| self.camera.shows(hen, &self.layout.coop));
+            Some(output)
         };
         perception.link.send(output, time_of(tick), time_of(tick + latency));
     }
@@ -250,7 +285,7 @@ impl<'a> Simulation<'a> {
         // The camera knows the truth only of the last frame that it took.
         if published.frame.sight == Sight::Clear
             && perception.link.is_empty()
-            && let Some(markers) = self.camera.review(published.frame)
+            && let Some(markers) = self.camera.review(published.frame, &self.layout.coop)
         {
             self.modelled_markers.send(&markers)?;
         }
@@ -278,7 +313,7 @@ impl<'a> Simulation<'a> {
         let volts = if self.has(InjectedFault::LowBattery, tick) { LOW_VOLTS } else { FULL_VOLTS };
         if let SimulatedRobot::Legs(physics) = &mut self.robot {
             physics.set_stuck_servo(stuck_servo);
-            physics.set_volts(volts);
+            physics.update_volts(volts);
         }
         if self.has(InjectedFault::PerceptionKilled, tick) {
             self.perception = None;
@@ -319,7 +354,7 @@ impl<'a> Simulation<'a> {
         let config = PerceptionConfig {
             input: InputKind::Live { camera: 0 },
             scheduling: Scheduling::Lockstep,
-            rig: Some(Scenario::rig()),
+            rig: Some(self.scenario.rig()),
             marker_side,
             setup: self.options.setup.clone(),
         };
@@ -348,7 +383,9 @@ impl<'a> Simulation<'a> {
 
     /// Whether the mission has ended, cannot be started, or has had its time.
     pub fn is_over(&self) -> bool {
-        matches!(self.status.state, StateName::Done | StateName::Fault)
+        let goes_out_again = self.control.as_ref().is_some_and(|control| control.owner.will_start_it());
+        (self.status.state == StateName::Done && (self.scenario.is_bare() || !goes_out_again))
+            || self.status.state == StateName::Fault
             || self.control.as_ref().is_some_and(|control| control.owner.has_given_up())
             || self.now().as_secs_f64() >= self.scenario.max_seconds
     }
@@ -389,20 +426,18 @@ impl<'a> Simulation<'a> {
         for hen in &self.flock.hens {
             hen.appearance.add_to(hen.pose, BACKGROUND, &mut parts);
         }
-        let hen_parts = parts
-            .iter()
-            .filter(|part| part.radii.max_element() > MIN_VIEWED_RADIUS)
-            .map(|part| Ellipsoid {
-                centre: part.centre,
-                radii: part.radii,
-                rotation: part.rotation,
-                colour: part.base_colour(),
-            })
-            .collect();
+        let hen_parts = parts.iter().filter(|part| part.radii.max_element() > MIN_VIEWED_RADIUS).map(Part::of_ovoid);
+        let coop = &self.layout.coop;
+        let solids = |are_boxes: bool| {
+            let solids = coop.solids().filter(|solid| matches!(solid.shape, Shape::Cuboid { .. }) == are_boxes);
+            solids.map(Part::of_solid).collect()
+        };
         SimulationState {
-            pen_size: self.scenario.pen_size(),
+            outline: coop.plan.corners(),
+            boxes: solids(true),
+            cylinders: solids(false),
             truth: self.truth.clone(),
-            hen_parts,
+            hen_parts: hen_parts.collect(),
             status: self.status.clone(),
         }
     }
@@ -410,13 +445,21 @@ impl<'a> Simulation<'a> {
     /// What has really happened.
     pub fn outcome(&self) -> Outcome {
         let eggs = &self.truth.eggs;
+        let contacts = &self.flock.contacts;
+        let (falls, obstacle_contacts) = match &self.robot {
+            SimulatedRobot::Legs(physics) => (physics.falls, physics.obstacle_contacts()),
+            SimulatedRobot::Wheels(base) => (0, base.obstacle_contacts),
+        };
         Outcome {
             eggs: eggs.len(),
+            reachable: self.layout.reachable,
             collected: eggs.iter().filter(|egg| egg.is_in_basket && egg.broken.is_none()).count(),
             broken: eggs.iter().filter_map(|egg| egg.broken).collect(),
-            hen_contacts: self.flock.contacts.len() as u32,
-            contacts: self.flock.contacts.clone(),
-            falls: if let SimulatedRobot::Legs(physics) = &self.robot { physics.falls } else { 0 },
+            hen_contacts: contacts.len() as u32,
+            seen_hen_contacts: contacts.iter().filter(|contact| contact.was_seen).count() as u32,
+            contacts: contacts.iter().map(|contact| contact.description.clone()).collect(),
+            obstacle_contacts,
+            falls,
             seconds: self.now().as_secs_f64(),
             network: self.camera.stats,
         }

@@ -11,12 +11,12 @@ use glam::{Quat, Vec3A};
 use parking_lot::Mutex;
 
 use super::detection_stats::{DISTANCE_BINS, FIRST_HEN, MAX_INSTANCES, distance_bin};
-use crate::render::{BACKGROUND, InstanceId, Material, Ovoid, Renderer};
+use crate::render::{BACKGROUND, InstanceId, Material, Ovoid, Renderer, Room, Sample};
 
-/// The size of the network's output.
-const OUTPUT_SIZE: Size = Size::new(160, 120);
+/// The width of a modelled frame, which is too small to have its far floor searched, and that of the network's output.
+const FRAME_WIDTH: usize = 640;
+const OUTPUT_WIDTH: usize = 160;
 const OUTPUT_CHANNELS: usize = 5;
-/// Walls are not modelled, so all but eggs and hens is floor.
 const FLOOR_LOGIT: i8 = i8::MAX;
 /// The difference between the logits of a cell that is fully covered and of one that is empty.
 const LOGIT_SPAN: f32 = 10.0;
@@ -63,7 +63,10 @@ impl Engine for ModelledEngine {
 
 pub(super) struct NetworkModel {
     renderer: Renderer,
-    /// In pixels of the camera's image.
+    output_size: Size,
+    /// Without this, all but eggs and hens is floor, as for a model that does not see the floor.
+    sees_room: bool,
+    /// In pixels of a modelled frame.
     focal_length: f32,
     /// For each instance, how hard it is to detect just now, from 0 to 1.
     difficulties: Vec<f32>,
@@ -71,19 +74,32 @@ pub(super) struct NetworkModel {
 }
 
 impl NetworkModel {
-    pub(super) fn new(intrinsics: Intrinsics) -> Self {
-        let [focal_x, _] = intrinsics.focal();
-        let output_intrinsics = intrinsics.at_resolution([OUTPUT_SIZE.width, OUTPUT_SIZE.height]).unwrap_or(intrinsics);
+    pub(super) fn new(lens: Intrinsics, sees_room: bool) -> Self {
+        let [width, height] = lens.resolution();
+        let [focal_x, _] = lens.focal();
+        let output_size = Size::new(OUTPUT_WIDTH, OUTPUT_WIDTH * height / width);
         Self {
-            renderer: Renderer::new(output_intrinsics),
-            focal_length: focal_x as f32,
+            renderer: Renderer::new(lens.at_resolution([output_size.width, output_size.height]).unwrap_or(lens)),
+            output_size,
+            sees_room,
+            focal_length: focal_x as f32 * FRAME_WIDTH as f32 / width as f32,
             difficulties: vec![0.0; MAX_INSTANCES],
             false_eggs: Vec::new(),
         }
     }
 
+    pub(super) fn frame_size(&self) -> Size {
+        self.output_size.scaled((FRAME_WIDTH / OUTPUT_WIDTH) as f64)
+    }
+
     /// The logits that the network would give for this view.
-    pub(super) fn logits(&mut self, objects: &[Ovoid], camera: Pose<World, Optical>, rng: &mut Rng) -> Tensor {
+    pub(super) fn logits(
+        &mut self,
+        objects: &[Ovoid],
+        room: &Room,
+        camera: Pose<World, Optical>,
+        rng: &mut Rng,
+    ) -> Tensor {
         let origin = camera.origin();
         let below_camera = Vec2::new(origin.x as f32, origin.y as f32);
         let [_, _, [forward_x, forward_y, _]] = camera.axes();
@@ -101,7 +117,7 @@ impl NetworkModel {
             let error_width = 12f32.sqrt() * PIXEL_ERROR * distance / self.focal_length;
             object.centre += (rng.colour() - 0.5) * error_width;
         }
-        self.render_logits(&objects, camera)
+        self.render_logits(&objects, self.sees_room.then_some(room), camera)
     }
 
     fn resample_mistakes(&mut self, below_camera: Vec2, heading: f32, rng: &mut Rng) {
@@ -119,18 +135,20 @@ impl NetworkModel {
         }
     }
 
-    fn render_logits(&mut self, objects: &[Ovoid], camera: Pose<World, Optical>) -> Tensor {
+    fn render_logits(&mut self, objects: &[Ovoid], room: Option<&Room>, camera: Pose<World, Optical>) -> Tensor {
         // The three components say how much of a cell is hen, how much is egg, and how near it is to an object's core.
-        let cells = self.renderer.silhouettes(objects, camera, |object, centrality| match object.instance {
+        let cells = self.renderer.silhouettes(objects, room, camera, |object, centrality| match object.instance {
             BACKGROUND => Colour::ZERO,
             FIRST_HEN.. => Colour::new(1.0, 0.0, 0.9),
             _ => Colour::new(0.0, 1.0, centrality),
         });
         let mut tensor = Tensor::default();
-        for (logits, cell) in tensor.reshape(OUTPUT_SIZE, OUTPUT_CHANNELS).chunks_exact_mut(OUTPUT_CHANNELS).zip(cells)
-        {
-            let [hen, egg, core] = ((cell - 0.5) * (LOGIT_SPAN / LOGIT_SCALE)).to_array().map(|logit| logit as i8);
-            logits.copy_from_slice(&[hen, egg, core, core, FLOOR_LOGIT]);
+        let output = tensor.reshape(self.output_size, OUTPUT_CHANNELS);
+        for (logits, Sample { colour, is_floor, .. }) in output.chunks_exact_mut(OUTPUT_CHANNELS).zip(cells) {
+            let [hen, egg, core] = ((colour - 0.5) * (LOGIT_SPAN / LOGIT_SCALE)).to_array().map(|logit| logit as i8);
+            // The network is not taught that an egg is an obstacle.
+            let floor = if is_floor || egg > 0 || room.is_none() { FLOOR_LOGIT } else { -FLOOR_LOGIT };
+            logits.copy_from_slice(&[hen, egg, core, core, floor]);
         }
         tensor
     }

@@ -47,6 +47,16 @@ impl Owner {
         }
     }
 
+    /// Tells the robot that its basket has been emptied, and starts it again after a moment.
+    pub(super) fn send_out_again(&mut self, node: &ControlNode, tick: u64) {
+        node.obey(Order::Emptied);
+        *self = Self::new(tick);
+    }
+
+    pub(super) fn will_start_it(&self) -> bool {
+        self.start_at.is_some()
+    }
+
     pub(super) fn has_given_up(&self) -> bool {
         self.refusals >= MAX_REFUSALS
     }

@@ -4,25 +4,34 @@ use std::ops::Range;
 
 use clutch_control::body::Body;
 use clutch_control::{BlindSpots, HomePose, MissionConfig, Pen, PenMarker};
-use clutch_dataset::synthetic::{Rng, Sampling, Vec2, vec2};
+use clutch_dataset::synthetic::{Rng, Vec2, vec2};
 use clutch_geometry::{Distortion, Intrinsics, Mount, Point};
 use clutch_image::Size;
 use clutch_perception::{Lens, Rig, View};
 
-use crate::physics::{EggPlacement, EggSize};
+use crate::coop::{Coop, EggPlacement, Envelope, FloorPlan, Reach, lay_apart, lay_as_hens_do};
 use crate::planar_pose::PlanarPose;
 use crate::render::WallMarker;
 
 /// Where the robot starts and ends.
 pub(super) const HOME: PlanarPose = PlanarPose { x: 0.45, y: 0.45, heading: 0.7 };
-/// The probability that an egg lies by a wall.
-const WALL_EGG_PROBABILITY: f32 = 0.35;
-/// Eggs lie at least this far from each other, and from the robot's home. In metres.
-const MIN_EGG_SPACING: f32 = 0.12;
-const MIN_HOME_DISTANCE: f32 = 0.45;
-const EGG_PLACEMENT_ATTEMPTS: usize = 10_000;
+/// The sides of the large run, and the corner of it that is cut away. In metres.
+const LARGE_SIZE: [f32; 2] = [10.0, 4.0];
+const LARGE_CUT: Vec2 = vec2(6.0, 1.8);
 /// The side of a marker's black square, in metres.
 const MARKER_SIDE: f32 = Pen::DEFAULT_MARKER_SIDE as f32;
+
+/// How true to life a pen is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CoopKind {
+    /// An empty pen. Its eggs lie apart on firm litter, and its hens keep their distance.
+    Bare,
+    /// A pen with furniture, deep litter, clutches and bold hens.
+    Furnished,
+    /// An L-shaped run with all of those.
+    Large,
+}
 
 /// Something that the simulator makes go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +68,10 @@ pub struct ScheduledFault {
 pub struct Scenario {
     /// The seed of everything that is random.
     pub seed: u64,
+    /// What kind of pen it is.
+    pub coop: CoopKind,
+    /// The depth of the litter, in metres. A bare pen takes no notice of it.
+    pub litter_depth: f32,
     /// The pen's sides along x and y, in metres.
     pub size: [f32; 2],
     /// The number of eggs.
@@ -76,10 +89,12 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// The reference robot in a pen of 3 by 3 m, with 6 eggs, 4 hens and 10 minutes.
+    /// The reference robot in a bare pen of 3 by 3 m, with 6 eggs, 4 hens and 10 minutes.
     pub fn new(seed: u64) -> Self {
         Self {
             seed,
+            coop: CoopKind::Bare,
+            litter_depth: 0.025,
             size: [3.0; 2],
             eggs: 6,
             hens: 4,
@@ -90,24 +105,42 @@ impl Scenario {
         }
     }
 
+    /// The reference robot in this kind of pen, with that kind's usual size, flock, eggs and time.
+    pub fn in_coop(seed: u64, coop: CoopKind) -> Self {
+        let bare = Self::new(seed);
+        match coop {
+            CoopKind::Bare => bare,
+            CoopKind::Furnished => Self { coop, eggs: 8, hens: 6, max_seconds: 900.0, ..bare },
+            CoopKind::Large => Self { coop, size: LARGE_SIZE, eggs: 12, hens: 12, max_seconds: 2400.0, ..bare },
+        }
+    }
+
+    pub(super) fn is_bare(&self) -> bool {
+        self.coop == CoopKind::Bare
+    }
+
     /// The reference robot's camera: a wide-angle webcam at its nose.
-    pub fn rig() -> Rig {
+    pub fn rig(&self) -> Rig {
         let mount = Mount { position: Point::new(0.15, 0.0, 0.2), yaw: 0.0, pitch: 25f64.to_radians(), roll: 0.0 };
         let egg_width = 0.044;
-        Rig::new(Lens::Calibrated(Self::intrinsics()), mount, egg_width)
-            .on_legs(MissionConfig::default().odometry_error)
+        Rig::new(Lens::Calibrated(self.intrinsics()), mount, egg_width).on_legs(MissionConfig::default().odometry_error)
     }
 
     /// The lens sees 120° across. With 90°, a hen could stand unseen beside the robot, where a turn would lead
     /// into her.
-    pub(super) fn intrinsics() -> Intrinsics {
-        Intrinsics::with_distortion([640, 480], [305.0; 2], [319.5, 239.5], Distortion::Fisheye([0.0; 4]))
+    pub(super) fn intrinsics(&self) -> Intrinsics {
+        let distortion = Distortion::Fisheye([0.0; 4]);
+        if self.is_bare() {
+            Intrinsics::with_distortion([640, 480], [305.0; 2], [319.5, 239.5], distortion)
+        } else {
+            Intrinsics::with_distortion([1280, 720], [610.0; 2], [639.5, 359.5], distortion)
+        }
     }
 
     /// The controller's limits, with the blind spots of the simulated camera.
     pub(super) fn mission_config(&self) -> MissionConfig {
-        let rig = Self::rig();
-        let [width, height] = Self::intrinsics().resolution();
+        let rig = self.rig();
+        let [width, height] = self.intrinsics().resolution();
         let view = View::new(&rig, Size::new(width, height)).raised_by(self.body.as_ref().map_or(0.0, Body::rise));
         let mut config = self.mission;
         config.blind_spots = BlindSpots::of_camera(|point| view.sees(point), config.radius);
@@ -118,16 +151,25 @@ impl Scenario {
         self.size.into()
     }
 
-    pub(super) fn wall_markers(&self) -> Vec<WallMarker> {
-        let per_wall = if self.pen_size().max_element() > 2.0 { 3 } else { 2 };
-        WallMarker::around_pen(self.pen_size(), per_wall, MARKER_SIDE, 0)
+    fn floor_plan(&self) -> FloorPlan {
+        let inner_corner = (self.coop == CoopKind::Large).then(|| self.pen_size() - LARGE_CUT);
+        FloorPlan { size: self.pen_size(), inner_corner }
     }
 
-    /// The pen as its owner would describe it to the controller.
+    pub(super) fn wall_markers(&self) -> Vec<WallMarker> {
+        let count_for = |length: f32| match self.coop {
+            CoopKind::Large => length.round() as u8,
+            _ if self.pen_size().max_element() > 2.0 => 3,
+            _ => 2,
+        };
+        WallMarker::around_pen(&self.floor_plan(), count_for, MARKER_SIDE, 0)
+    }
+
+    /// The pen as its owner would describe it to the controller: its walls and markers, and none of its furniture.
     pub(super) fn pen(&self) -> Pen {
-        let [x, y] = self.size.map(f64::from);
         let home = HomePose { position: [HOME.x, HOME.y], heading: HOME.heading };
-        let mut pen = Pen::new(vec![[0.0, 0.0], [x, 0.0], [x, y], [0.0, y]], home);
+        let outline = self.floor_plan().corners().iter().map(|corner| corner.as_dvec2().into()).collect();
+        let mut pen = Pen::new(outline, home);
         pen.markers = self
             .wall_markers()
             .iter()
@@ -136,38 +178,33 @@ impl Scenario {
         pen
     }
 
-    /// Places the eggs by rejection sampling. A small pen may get fewer than were asked for.
-    pub(super) fn place_eggs(&self, rng: &mut Rng) -> Vec<EggPlacement> {
-        let home = vec2(HOME.x as f32, HOME.y as f32);
-        let mut eggs: Vec<EggPlacement> = Vec::new();
-        // All attempts are made. To stop early would change every later draw, and so every seed's mission.
-        for _ in 0..EGG_PLACEMENT_ATTEMPTS {
-            let width = rng.uniform(0.035, 0.05);
-            let position = self.random_egg_position(rng);
-            let is_free = position.distance(home) > MIN_HOME_DISTANCE
-                && eggs.iter().all(|egg| egg.position.distance(position) > MIN_EGG_SPACING);
-            if is_free && eggs.len() < usize::from(self.eggs) {
-                let heading = rng.angle();
-                let size = EggSize { width, length: width * rng.uniform(1.25, 1.4) };
-                eggs.push(EggPlacement { position, heading, size });
-            }
-        }
-        eggs
-    }
-
-    fn random_egg_position(&self, rng: &mut Rng) -> Vec2 {
-        let pen_size = self.pen_size();
-        let mut position = rng.point(pen_size - 0.08) + 0.04;
-        if rng.chance(WALL_EGG_PROBABILITY) {
-            let axis = usize::from(rng.chance(0.5));
-            let wall_distance = rng.uniform(0.036, 0.08);
-            position[axis] = if rng.chance(0.5) { wall_distance } else { pen_size[axis] - wall_distance };
-        }
-        position
+    /// Draws the furniture and the eggs.
+    pub(super) fn lay_out(&self, rng: &mut Rng) -> Layout {
+        let plan = self.floor_plan();
+        let home = HOME.position();
+        let coop = if self.is_bare() { Coop::bare(plan) } else { Coop::furnished(plan, home, rng) };
+        // The base on wheels has no dimensions of its own, so it gets the walker's.
+        let envelope = Envelope::of(&self.body.clone().unwrap_or_default());
+        let reach = Reach::new(&coop, &envelope, home);
+        let eggs = if self.is_bare() {
+            lay_apart(&plan, self.eggs.into(), home, rng)
+        } else {
+            lay_as_hens_do(&coop, &reach, self.eggs.into(), self.litter_depth, home, rng)
+        };
+        let reachable = eggs.iter().filter(|egg| reach.includes(egg.position)).count();
+        Layout { coop, eggs, reachable }
     }
 
     /// Whether a fault is active, `seconds` into the mission.
     pub(super) fn has(&self, fault: InjectedFault, seconds: f64) -> bool {
         self.faults.iter().any(|scheduled| scheduled.kind == fault && scheduled.seconds.contains(&seconds))
     }
+}
+
+/// A scenario's coop at its start.
+pub(super) struct Layout {
+    pub(super) coop: Coop,
+    pub(super) eggs: Vec<EggPlacement>,
+    /// The number of eggs that the robot could get.
+    pub(super) reachable: usize,
 }

@@ -5,7 +5,9 @@ use clutch_geometry::BodyPose;
 use glam::{Quat, Vec2, Vec3A};
 
 use super::DetectionStats;
+use crate::coop::Solid;
 use crate::physics::EggState;
+use crate::render::Ovoid;
 use crate::skeleton::Skeleton;
 
 /// What has really happened so far.
@@ -14,13 +16,19 @@ use crate::skeleton::Skeleton;
 pub struct Outcome {
     /// The number of eggs that were laid.
     pub eggs: usize,
-    /// The number that lie unbroken in the basket.
+    /// The number that the robot could have got, by its dimensions alone.
+    pub reachable: usize,
+    /// The number that came into the basket unbroken.
     pub collected: usize,
     /// How each broken egg broke.
     pub broken: Vec<&'static str>,
     /// The number of times that a part of the robot moved into a hen.
     pub hen_contacts: u32,
-    /// When and where each of those contacts happened.
+    /// How many of those were with a hen that had been in view within the last 3 seconds.
+    pub seen_hen_contacts: u32,
+    /// The number of times that the robot struck a wall or furniture.
+    pub obstacle_contacts: u32,
+    /// When and where each contact with a hen happened.
     pub contacts: Vec<String>,
     /// The number of times that the robot fell.
     pub falls: u32,
@@ -40,6 +48,9 @@ impl Outcome {
             total.broken.extend_from_slice(&outcome.broken);
             total.hen_contacts += outcome.hen_contacts;
             total.contacts.extend_from_slice(&outcome.contacts);
+            total.reachable += outcome.reachable;
+            total.seen_hen_contacts += outcome.seen_hen_contacts;
+            total.obstacle_contacts += outcome.obstacle_contacts;
             total.falls += outcome.falls;
             total.seconds += outcome.seconds;
             total.network.merge(&outcome.network);
@@ -51,27 +62,42 @@ impl Outcome {
 /// One moment of a simulation, for drawing: the coop as it is, and as the controller sees it.
 #[derive(Clone, Debug)]
 pub struct SimulationState {
-    /// The pen's sides, in metres.
-    pub pen_size: Vec2,
+    /// The corners of the walls, in metres.
+    pub outline: Vec<Vec2>,
+    /// The parts of the furniture that are boxes.
+    pub boxes: Vec<Part>,
+    /// The parts that are round. Their axis is z.
+    pub cylinders: Vec<Part>,
     /// The robot and the eggs.
     pub truth: GroundTruth,
-    /// The larger parts of all hens.
-    pub hen_parts: Vec<Ellipsoid>,
+    /// The larger parts of all hens, which are ellipsoids.
+    pub hen_parts: Vec<Part>,
     /// The controller's last status.
     pub status: Status,
 }
 
-/// One part of a hen, in the pen's frame.
+/// One part of a hen or of furniture, in the pen's frame.
 #[derive(Clone, Copy, Debug)]
-pub struct Ellipsoid {
+pub struct Part {
     /// In metres.
     pub centre: Vec3A,
-    /// Along its own axes, in metres.
-    pub radii: Vec3A,
+    /// Half of its size along its own axes, in metres.
+    pub half_size: Vec3A,
     /// From its own axes to the pen's.
     pub rotation: Quat,
     /// Red, green and blue.
     pub colour: [u8; 3],
+}
+
+impl Part {
+    pub(super) fn of_ovoid(ovoid: &Ovoid) -> Self {
+        Self { centre: ovoid.centre, half_size: ovoid.radii, rotation: ovoid.rotation, colour: ovoid.base_colour() }
+    }
+
+    pub(super) fn of_solid(solid: &Solid) -> Self {
+        let colour = (solid.paint.colour * 255.0).to_array().map(|level| level as u8);
+        Self { centre: solid.centre(), half_size: solid.half_size(), rotation: solid.rotation(), colour }
+    }
 }
 
 /// Where the robot and the eggs really are.

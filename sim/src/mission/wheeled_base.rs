@@ -8,7 +8,8 @@ use clutch_geometry::{BodyPose, Point};
 use glam::{DVec2, Quat, Vec3A};
 use parking_lot::Mutex;
 
-use crate::physics::{EggPlacement, EggState};
+use crate::coop::{Coop, EggPlacement};
+use crate::physics::EggState;
 use crate::planar_pose::PlanarPose;
 use crate::skeleton::Skeleton;
 
@@ -38,6 +39,9 @@ pub(super) struct WheeledBase {
     true_pose: PlanarPose,
     odometry_pose: PlanarPose,
     pub(super) eggs: Vec<EggState>,
+    /// The times that it has driven into a wall or furniture. Nothing stops it there.
+    pub(super) obstacle_contacts: u32,
+    is_in_obstacle: bool,
     inbox: Arc<Mutex<Inbox>>,
     /// The id of the last grasp request that was finished.
     finished_grasp: u32,
@@ -61,6 +65,8 @@ impl WheeledBase {
             true_pose: start,
             odometry_pose: PlanarPose::default(),
             eggs: eggs.iter().map(egg_on_floor).collect(),
+            obstacle_contacts: 0,
+            is_in_obstacle: false,
             inbox,
             finished_grasp: 0,
             grasp_seconds: 0.0,
@@ -71,10 +77,14 @@ impl WheeledBase {
     }
 
     /// Advances by `dt` seconds.
-    pub(super) fn tick(&mut self, now: Time, dt: f64) -> Result<(), BusError> {
+    pub(super) fn tick(&mut self, coop: &Coop, now: Time, dt: f64) -> Result<(), BusError> {
         let Inbox { twist, grasp } = std::mem::take(&mut *self.inbox.lock());
         integrate(&mut self.true_pose, &twist, 1.0, 1.0, dt);
         integrate(&mut self.odometry_pose, &twist, ODOMETRY_LINEAR_GAIN, ODOMETRY_ANGULAR_GAIN, dt);
+        let centre = self.true_pose.position().extend(TRUNK_HEIGHT as f32 / 2.0);
+        let is_in_obstacle = coop.clearance(centre.into()) < FOOTPRINT_RADIUS as f32;
+        self.obstacle_contacts += u32::from(is_in_obstacle && !self.is_in_obstacle);
+        self.is_in_obstacle = is_in_obstacle;
         self.update_eggs(grasp);
         if let Some(grasp) = grasp {
             self.work_on(grasp, dt);
@@ -131,7 +141,7 @@ impl WheeledBase {
 
 fn egg_on_floor(placement: &EggPlacement) -> EggState {
     EggState {
-        centre: placement.position.extend(placement.size.width / 2.0).into(),
+        centre: placement.position.extend(placement.size.width / 2.0 - placement.sunk.unwrap_or(0.0)).into(),
         rotation: Quat::from_rotation_z(placement.heading),
         size: placement.size,
         is_in_basket: false,

@@ -1,13 +1,20 @@
 //! Eggs that roll and break.
 
-use clutch_dataset::synthetic::Vec2;
+use std::f32::consts::{PI, TAU};
+
 use glam::{Quat, Vec3A};
 use rapier3d::prelude::*;
 
-use super::{GRAVITY, STEP_SECONDS, Surface, Terrain};
+use super::{EGG_GROUP, GRAVITY, LITTER_GROUP, STEP_SECONDS, Surface, Terrain, interaction_groups};
+use crate::coop::EggPlacement;
 
 /// In kilograms a cubic metre. It is low because the capsule has a little more volume than an egg.
-const DENSITY: f32 = 900.0;
+const CAPSULE_DENSITY: f32 = 900.0;
+const DENSITY: f32 = 1080.0;
+/// An egg's girth falls by this share from its middle to its pointed end, and rises by as much to its blunt one.
+const TAPER: f32 = 0.1;
+/// An egg's hull is a polyhedron whose edges are rounded with this radius, in metres.
+const ROUNDING: f32 = 0.012;
 /// An egg breaks when it is squeezed, or trodden on, with more force than this, in newtons.
 const MAX_SQUEEZE_FORCE: f32 = 15.0;
 const MAX_FOOT_FORCE: f32 = 3.0;
@@ -30,15 +37,6 @@ pub struct EggSize {
     pub length: f32,
 }
 
-/// Where a scenario puts an egg.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct EggPlacement {
-    pub(crate) position: Vec2,
-    /// The direction of its long axis, in radians.
-    pub(crate) heading: f32,
-    pub(crate) size: EggSize,
-}
-
 /// An egg as it is now.
 #[derive(Clone, Copy, Debug)]
 pub struct EggState {
@@ -48,7 +46,7 @@ pub struct EggState {
     pub rotation: Quat,
     /// Its dimensions.
     pub size: EggSize,
-    /// Whether it lies in the robot's basket.
+    /// Whether it lies in the robot's basket, or was taken out of there by the owner.
     pub is_in_basket: bool,
     /// How it broke, if it has.
     pub broken: Option<&'static str>,
@@ -56,7 +54,8 @@ pub struct EggState {
 
 pub(super) struct EggBody {
     body: RigidBodyHandle,
-    collider: ColliderHandle,
+    /// Its shell, and perhaps a thinner core, which alone rests on the litter.
+    colliders: Vec<ColliderHandle>,
     size: EggSize,
     velocity_before_step: Vector,
     touching: Vec<ColliderHandle>,
@@ -68,15 +67,24 @@ pub(super) struct EggBody {
 
 impl EggBody {
     pub(super) fn new(world: &mut PhysicsWorld, placement: &EggPlacement, terrain: &Terrain) -> Self {
-        let EggPlacement { position, heading, size } = *placement;
-        let radius = size.width / 2.0;
+        let EggPlacement { position, heading, size, sunk } = *placement;
+        let radius = size.width / 2.0 - sunk.unwrap_or(0.0);
         let centre = Vector::new(position.x, position.y, terrain.height_at(position) + radius + START_CLEARANCE);
         let body = RigidBodyBuilder::dynamic().translation(centre).rotation(Vector::Z * heading);
-        let shape = ColliderBuilder::capsule_x((size.length - size.width) / 2.0, radius).density(DENSITY);
-        let (body, collider) = world.insert(body, Surface::Egg.collider(shape));
+        let capsule = Surface::Egg.collider(ColliderBuilder::capsule_x((size.length - size.width) / 2.0, radius));
+        let (body, capsule) = match sunk {
+            Some(_) => {
+                world.insert(body, capsule.density(0.0).collision_groups(interaction_groups(EGG_GROUP, LITTER_GROUP)))
+            }
+            None => world.insert(body, capsule.density(CAPSULE_DENSITY)),
+        };
+        let shell = sunk.map(|_| {
+            let shell = Surface::Egg.collider(egg_shape(size));
+            world.insert_collider(shell.collision_groups(interaction_groups(EGG_GROUP, !LITTER_GROUP)), Some(body))
+        });
         Self {
             body,
-            collider,
+            colliders: shell.into_iter().chain([capsule]).collect(),
             size,
             velocity_before_step: Vector::ZERO,
             touching: Vec::new(),
@@ -97,7 +105,7 @@ impl EggBody {
 
     /// Checks whether the contacts of the last step broke the egg.
     pub(super) fn after_step(&mut self, world: &PhysicsWorld) {
-        if world.bodies[self.body].is_sleeping() {
+        if world.bodies[self.body].is_sleeping() || self.is_removed(world) {
             return;
         }
         let was_whole = self.broken.is_none();
@@ -105,8 +113,9 @@ impl EggBody {
         let mut sum_of_magnitudes = 0.0;
         let mut net_force = Vector::ZERO;
         self.is_on_soft_surface = false;
-        for pair in world.contact_pairs_with(self.collider).filter(|pair| pair.total_impulse_magnitude() > 0.0) {
-            let is_egg_first = pair.collider1 == self.collider;
+        let pairs = self.colliders.iter().flat_map(|&collider| world.contact_pairs_with(collider));
+        for pair in pairs.filter(|pair| pair.total_impulse_magnitude() > 0.0) {
+            let is_egg_first = self.colliders.contains(&pair.collider1);
             let other = if is_egg_first { pair.collider2 } else { pair.collider1 };
             let sign = if is_egg_first { -1.0 } else { 1.0 };
             let force = pair.total_impulse() * sign / STEP_SECONDS;
@@ -150,6 +159,15 @@ impl EggBody {
         tracing::debug!("an egg at {centre:.3} going {:.2} is {how}, against {against:?}", self.velocity_before_step);
     }
 
+    /// Takes the egg out of the world.
+    pub(super) fn remove(&self, world: &mut PhysicsWorld) {
+        world.bodies[self.body].set_enabled(false);
+    }
+
+    pub(super) fn is_removed(&self, world: &PhysicsWorld) -> bool {
+        !world.bodies[self.body].is_enabled()
+    }
+
     pub(super) fn centre(&self, world: &PhysicsWorld) -> Vector {
         world.bodies[self.body].translation()
     }
@@ -165,9 +183,27 @@ impl EggBody {
     }
 }
 
+/// An ellipsoid that is blunter at one end. rapier would leave the rounding out of its mass, so that is set here.
+fn egg_shape(size: EggSize) -> ColliderBuilder {
+    const RINGS: u8 = 10;
+    const POINTS_PER_RING: u8 = 16;
+    let mut points = Vec::new();
+    for ring in 0..=RINGS {
+        let (sin, cos) = (PI * f32::from(ring) / f32::from(RINGS)).sin_cos();
+        let girth = (size.width / 2.0 * (1.0 - TAPER * cos) - ROUNDING) * sin;
+        let around = (0..POINTS_PER_RING).map(|step| (TAU * f32::from(step) / f32::from(POINTS_PER_RING)).sin_cos());
+        points.extend(around.map(|(y, z)| Vector::new((size.length / 2.0 - ROUNDING) * cos, girth * y, girth * z)));
+    }
+    let mass = DENSITY * PI / 6.0 * size.length * size.width * size.width;
+    let across = (size.length.powi(2) + size.width.powi(2)) / 20.0;
+    let inertia = Vector::new(size.width.powi(2) / 10.0, across, across) * mass;
+    let hull = ColliderBuilder::round_convex_hull(&points, ROUNDING).expect("an egg has a volume");
+    hull.mass_properties(MassProperties::new(Vector::ZERO, mass, inertia))
+}
+
 #[cfg(test)]
 mod tests {
-    use clutch_dataset::synthetic::{Rng, vec2};
+    use clutch_dataset::synthetic::{Rng, Vec2, vec2};
     use rand::SeedableRng;
 
     use super::*;
@@ -183,11 +219,15 @@ mod tests {
 
     impl Fixture {
         fn new() -> Self {
+            Self::with_egg_sunk(None)
+        }
+
+        fn with_egg_sunk(sunk: Option<f32>) -> Self {
             let mut world = empty_world();
             let mut terrain = Terrain::random(Vec2::ONE, &mut Rng::seed_from_u64(1));
             terrain.roughness = 0.0;
             terrain.add_to(&mut world);
-            let placement = EggPlacement { position: vec2(0.5, 0.5), heading: 0.0, size: SIZE };
+            let placement = EggPlacement { position: vec2(0.5, 0.5), heading: 0.0, size: SIZE, sunk };
             let egg = EggBody::new(&mut world, &placement, &terrain);
             Self { world, egg }
         }
@@ -233,6 +273,19 @@ mod tests {
         assert_eq!(drop_on_block(0.011), Some("struck"));
         assert_eq!(drop_on_litter(0.017), None);
         assert_eq!(drop_on_litter(0.024), Some("struck"));
+    }
+
+    #[test]
+    fn an_egg_in_deep_litter_weighs_what_a_hens_does_and_comes_to_rest_sunk() {
+        let Fixture { mut world, mut egg } = Fixture::with_egg_sunk(Some(0.012));
+        for _ in 0..250 {
+            egg.before_step(&mut world);
+            world.step();
+            egg.after_step(&world);
+        }
+        assert!((0.06..0.067).contains(&world.bodies[egg.body].mass()));
+        assert!(egg.centre(&world).distance(Vector::new(0.5, 0.5, 0.01)) < 0.001, "{}", egg.centre(&world));
+        assert_eq!(egg.broken, None);
     }
 
     #[test]

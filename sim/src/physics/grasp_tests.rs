@@ -18,7 +18,7 @@ use crate::planar_pose::PlanarPose;
 fn perceived_position(egg: EggState, true_pose: BodyPose, estimated_pose: BodyPose) -> DVec3 {
     let [x, y, z] = egg.centre.as_dvec3().to_array();
     let on_ground = |in_body| DVec3::from(<[f64; 3]>::from(estimated_pose.ground_from_body() * in_body));
-    let camera = on_ground(Scenario::rig().mount.position);
+    let camera = on_ground(Scenario::new(0).rig().mount.position);
     let target = on_ground(true_pose.world_from_body().inverse() * Point::new(x, y, z));
     camera.lerp(target, (camera.z - f64::from(egg.size.width) / 2.0) / (camera.z - target.z))
 }
@@ -39,6 +39,7 @@ impl Trial {
         let rng = &mut Rng::seed_from_u64(seed);
         let width = rng.uniform(0.035, 0.05);
         let egg = EggPlacement {
+            sunk: None,
             position: vec2(rng.uniform(0.77, 0.83), rng.uniform(0.46, 0.54)),
             heading: rng.angle(),
             size: EggSize { width, length: width * rng.uniform(1.25, 1.4) },
@@ -53,7 +54,12 @@ impl Trial {
     /// The longest egg of a width. The real springs are `spring_error` times as stiff as the configured ones.
     fn with_egg(width: f32, heading: f32, spring_stiffness: f64, spring_error: f64) -> Self {
         let rng = &mut Rng::seed_from_u64(1);
-        let egg = EggPlacement { position: vec2(0.8, 0.5), heading, size: EggSize { width, length: 1.4 * width } };
+        let egg = EggPlacement {
+            position: vec2(0.8, 0.5),
+            heading,
+            size: EggSize { width, length: 1.4 * width },
+            sunk: None,
+        };
         let mut body = Body::default();
         body.arm.spring_stiffness = spring_stiffness;
         Self::new(egg, Terrain::random(Vec2::ONE, rng), body, spring_error, rng)

@@ -3,29 +3,34 @@
 //! A `servo` turns each joint of the `robot`, its feet push on the `terrain`, and its jaws hold `eggs` by friction. The
 //! controller reaches all of this only through the `devices`, which tell it no more than real ones would.
 
+mod battery;
 mod devices;
 mod eggs;
+mod furniture;
 #[cfg(test)]
 mod grasp_tests;
 mod robot;
 mod servo;
 mod terrain;
 
+use battery::Battery;
 use clutch_control::Hardware;
 use clutch_control::body::{Body, JointAngles};
 use clutch_dataset::synthetic::Rng;
 use clutch_geometry::{BodyPose, Point};
 use devices::SimulatedDevices;
 use eggs::EggBody;
-pub(crate) use eggs::EggPlacement;
 pub use eggs::{EggSize, EggState};
+use furniture::ObstacleContacts;
 use rand::{Rng as _, SeedableRng};
 use rapier3d::prelude::*;
 use robot::Robot;
+pub(crate) use robot::TRUNK_RADIUS;
 pub use servo::ServoModel;
 use terrain::FootSlip;
 pub(crate) use terrain::Terrain;
 
+use crate::coop::{Coop, EggPlacement};
 use crate::planar_pose::PlanarPose;
 use crate::skeleton::Skeleton;
 
@@ -44,23 +49,32 @@ const EXTENDED_KNEE: f64 = -2.15;
 const SMOOTHING_SECONDS: f32 = 0.2;
 
 const ROBOT_GROUP: Group = Group::GROUP_1;
+/// Walls, furniture, and the floor under the litter.
 const FIXED_GROUP: Group = Group::GROUP_2;
 const EGG_GROUP: Group = Group::GROUP_3;
+const LITTER_GROUP: Group = Group::GROUP_4;
+
+fn interaction_groups(member_of: Group, collides_with: Group) -> InteractionGroups {
+    InteractionGroups::new(member_of, collides_with, InteractionTestMode::And)
+}
 
 /// What a collider is made of. It is stored as the collider's user data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Surface {
     Litter,
     Padding,
+    /// Walls and furniture.
     Wall,
     Egg,
     Foot,
     Frame,
+    Subfloor,
 }
 
 impl Surface {
     fn of(collider: &Collider) -> Self {
-        [Self::Litter, Self::Padding, Self::Wall, Self::Egg, Self::Foot, Self::Frame][collider.user_data as usize]
+        [Self::Litter, Self::Padding, Self::Wall, Self::Egg, Self::Foot, Self::Frame, Self::Subfloor]
+            [collider.user_data as usize]
     }
 
     fn is_soft(self) -> bool {
@@ -71,18 +85,17 @@ impl Surface {
         match self {
             Self::Litter | Self::Padding | Self::Foot => 0.9,
             Self::Egg => 0.8,
-            Self::Wall | Self::Frame => 0.4,
+            Self::Wall | Self::Frame | Self::Subfloor => 0.4,
         }
     }
 
     /// The robot's parts pass through each other.
     fn collision_groups(self) -> InteractionGroups {
-        let groups =
-            |member_of, collides_with| InteractionGroups::new(member_of, collides_with, InteractionTestMode::And);
         match self {
-            Self::Litter | Self::Wall => groups(FIXED_GROUP, !FIXED_GROUP),
-            Self::Egg => groups(EGG_GROUP, Group::ALL),
-            Self::Padding | Self::Foot | Self::Frame => groups(ROBOT_GROUP, !ROBOT_GROUP),
+            Self::Litter => interaction_groups(LITTER_GROUP, ROBOT_GROUP | EGG_GROUP),
+            Self::Wall | Self::Subfloor => interaction_groups(FIXED_GROUP, ROBOT_GROUP | EGG_GROUP),
+            Self::Egg => interaction_groups(EGG_GROUP, Group::ALL),
+            Self::Padding | Self::Foot | Self::Frame => interaction_groups(ROBOT_GROUP, !ROBOT_GROUP),
         }
     }
 
@@ -117,6 +130,9 @@ pub(crate) struct Physics {
     /// The trunk's velocities, smoothed over a few footsteps.
     smoothed_velocity: Vector,
     smoothed_angular_velocity: Vector,
+    /// In a bare pen it is `None`, and the voltage is constant.
+    battery: Option<Battery>,
+    obstacle_contacts: ObstacleContacts,
     is_fallen: bool,
     pub(crate) falls: u32,
 }
@@ -144,6 +160,8 @@ impl Physics {
             devices: SimulatedDevices::new(Rng::seed_from_u64(rng.random())),
             smoothed_velocity: Vector::ZERO,
             smoothed_angular_velocity: Vector::ZERO,
+            battery: None,
+            obstacle_contacts: ObstacleContacts::default(),
             is_fallen: false,
             falls: 0,
         }
@@ -153,6 +171,34 @@ impl Physics {
     pub(crate) fn with_servos(mut self, servos: ServoModel) -> Self {
         self.robot.servos = servos;
         self
+    }
+
+    /// Adds what a bare pen leaves out: furniture, loose litter of this depth, backlash, and a battery that drains.
+    pub(crate) fn in_coop(mut self, coop: &Coop, litter_depth: f32) -> Self {
+        furniture::add_coop(&mut self.world, coop, litter_depth);
+        self.robot.add_limb_colliders(&mut self.world);
+        // The jaws go into the litter, down to the floor under it.
+        for (_, collider) in self.world.colliders.iter_mut() {
+            if Surface::of(collider) == Surface::Padding {
+                collider.set_collision_groups(interaction_groups(ROBOT_GROUP, FIXED_GROUP | EGG_GROUP));
+            }
+        }
+        self.robot.servos = self.robot.servos.with_backlash();
+        self.battery = Some(Battery::default());
+        self
+    }
+
+    /// The owner takes the eggs out.
+    pub(crate) fn empty_basket(&mut self) {
+        for egg in &self.eggs {
+            if self.robot.is_in_basket(&self.world, egg.centre(&self.world)) {
+                egg.remove(&mut self.world);
+            }
+        }
+    }
+
+    pub(crate) fn obstacle_contacts(&self) -> u32 {
+        self.obstacle_contacts.count
     }
 
     /// The robot's devices, for a controller. They keep their state when that controller is dropped.
@@ -165,8 +211,9 @@ impl Physics {
         self.robot.stuck_servo = servo;
     }
 
-    pub(crate) fn set_volts(&self, volts: f64) {
-        self.devices.set_volts(volts);
+    /// Lets the battery monitor read the battery's voltage, but no more than `limit`.
+    pub(crate) fn update_volts(&self, limit: f64) {
+        self.devices.set_volts(self.battery.as_ref().map_or(limit, |battery| battery.volts().min(limit)));
     }
 
     /// Advances by one tick of the controller.
@@ -188,7 +235,10 @@ impl Physics {
     }
 
     fn step(&mut self, servo_targets: Option<&JointAngles>) {
-        self.robot.drive(&mut self.world, servo_targets);
+        let load = self.robot.drive(&mut self.world, servo_targets);
+        if let Some(battery) = &mut self.battery {
+            battery.drain(if servo_targets.is_some() { load } else { 0.0 }, STEP_SECONDS);
+        }
         for egg in &mut self.eggs {
             egg.before_step(&mut self.world);
         }
@@ -203,6 +253,7 @@ impl Physics {
         for egg in &mut self.eggs {
             egg.after_step(&self.world);
         }
+        self.obstacle_contacts.after_step(&self.world);
         let weight = STEP_SECONDS / SMOOTHING_SECONDS;
         self.smoothed_velocity = self.smoothed_velocity.lerp(self.trunk().linvel(), weight);
         self.smoothed_angular_velocity = self.smoothed_angular_velocity.lerp(self.trunk().angvel(), weight);
@@ -238,7 +289,8 @@ impl Physics {
 
     pub(crate) fn eggs(&self) -> Vec<EggState> {
         let state = |egg: &EggBody| {
-            let is_in_basket = self.robot.is_in_basket(&self.world, egg.centre(&self.world));
+            let is_in_basket =
+                egg.is_removed(&self.world) || self.robot.is_in_basket(&self.world, egg.centre(&self.world));
             egg.state(&self.world, is_in_basket)
         };
         self.eggs.iter().map(state).collect()

@@ -5,6 +5,8 @@ const STALL_TORQUE: f32 = 1.9;
 const NO_LOAD_SPEED: f32 = 5.8;
 /// A servo gives all of its torque at this error, in radians.
 const PROPORTIONAL_BAND: f32 = 0.1;
+/// The play in the gears of a hobby servo, from end to end, in radians.
+const BACKLASH: f32 = 1f32.to_radians();
 /// A pad's spring is solid once it is compressed by this many metres.
 const SPRING_TRAVEL: f32 = 0.03;
 /// The friction of a pad's slide, in newton seconds a metre.
@@ -17,13 +19,19 @@ pub struct ServoModel {
     pub(super) strength: f32,
     /// The ticks of the controller by which they follow their commands.
     pub(super) delay_ticks: usize,
+    /// In radians.
+    backlash: f32,
 }
 
 impl ServoModel {
     /// The servos of the parts list. They are a tick behind, because their pulses come every 20 ms.
-    pub const NOMINAL: Self = Self { strength: 1.0, delay_ticks: 1 };
+    pub const NOMINAL: Self = Self { strength: 1.0, delay_ticks: 1, backlash: 0.0 };
     /// Servos that are 30% weaker and slower, and twice as late.
-    pub const WEAK: Self = Self { strength: 0.7, delay_ticks: 2 };
+    pub const WEAK: Self = Self { strength: 0.7, delay_ticks: 2, backlash: 0.0 };
+
+    pub(super) fn with_backlash(self) -> Self {
+        Self { backlash: BACKLASH, ..self }
+    }
 
     /// In newton metres.
     pub(super) fn stall_torque(self) -> f32 {
@@ -42,6 +50,7 @@ impl ServoModel {
 
     /// The torque of a servo that is held `error` radians from its target.
     pub(super) fn torque(self, error: f32) -> f32 {
+        let error = error - error.clamp(-self.backlash / 2.0, self.backlash / 2.0);
         (self.stiffness() * error).clamp(-self.stall_torque(), self.stall_torque())
     }
 }

@@ -11,13 +11,16 @@ const COMB: Colour = Colour::new(0.82, 0.14, 0.14);
 /// The colour of the beak and the legs.
 const HORN: Colour = Colour::new(0.86, 0.7, 0.36);
 const EYE: Colour = Colour::splat(0.06);
-/// From her feet to her comb, in metres. All other lengths in this file are fractions of it.
-const HEIGHT: f32 = 0.34;
+const BLACK_PLUMAGE: Colour = Colour::new(0.12, 0.12, 0.14);
+/// The height of a hen of middle size, in metres.
+const TYPICAL_HEIGHT: f32 = 0.34;
 /// Her right side and her left side.
 const SIDES: [f32; 2] = [-1.0, 1.0];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HenAppearance {
+    /// From her feet to her comb, in metres. All other lengths in this file are fractions of it.
+    height: f32,
     plumage: Colour,
     pattern: Noise,
     contrast: f32,
@@ -39,7 +42,20 @@ pub(crate) struct HenPose {
 impl HenAppearance {
     pub(crate) fn random(rng: &mut Rng) -> Self {
         let pattern = Noise::grain(rng, vec2(0.035, 0.008), 0.0);
-        Self { plumage: rng.pick(&PLUMAGE) * rng.tint(0.04), pattern, contrast: rng.uniform(0.15, 0.3) }
+        let plumage = rng.pick(&PLUMAGE) * rng.tint(0.04);
+        Self { height: TYPICAL_HEIGHT, plumage, pattern, contrast: rng.uniform(0.15, 0.3) }
+    }
+
+    /// A hen of a mixed flock: from a bantam to a heavy breed, and sometimes black.
+    pub(crate) fn of_any_breed(rng: &mut Rng) -> Self {
+        let typical = Self::random(rng);
+        let plumage = if rng.chance(0.15) { BLACK_PLUMAGE } else { typical.plumage };
+        Self { height: TYPICAL_HEIGHT * rng.uniform(0.72, 1.2), plumage, ..typical }
+    }
+
+    /// Her size as a multiple of a typical hen's.
+    pub(crate) fn relative_size(&self) -> f32 {
+        self.height / TYPICAL_HEIGHT
     }
 
     /// Adds her parts to a scene.
@@ -132,9 +148,9 @@ impl HenBuilder<'_> {
             let heel = on_foot(-0.005, 0.0);
             let foot = on_foot(0.0, 0.0);
             let toes = [on_foot(0.1, 0.0), on_foot(0.07, 0.05), on_foot(0.07, -0.05), on_foot(-0.04, 0.0)];
-            self.objects.push(Ovoid::rod(hock, heel, 0.017 * HEIGHT, HORN * 0.9, self.instance));
+            self.objects.push(Ovoid::rod(hock, heel, 0.017 * self.appearance.height, HORN * 0.9, self.instance));
             for toe in toes {
-                self.objects.push(Ovoid::rod(foot, toe, 0.01 * HEIGHT, HORN * 0.85, self.instance));
+                self.objects.push(Ovoid::rod(foot, toe, 0.01 * self.appearance.height, HORN * 0.85, self.instance));
             }
         }
     }
@@ -143,15 +159,22 @@ impl HenBuilder<'_> {
     fn add_part(&mut self, centre: Vec2, left: f32, radii: [f32; 3], pitch: f32, material: Material) {
         let centre = self.in_world(centre.x, left, centre.y - self.crouch);
         let rotation = self.rotation * Quat::from_rotation_y(-pitch);
-        self.objects.push(Ovoid::new(centre, Vec3A::from(radii) * HEIGHT, rotation, material, self.instance));
+        self.objects.push(Ovoid::new(
+            centre,
+            Vec3A::from(radii) * self.appearance.height,
+            rotation,
+            material,
+            self.instance,
+        ));
     }
 
     fn in_world(&self, forward: f32, left: f32, up: f32) -> Vec3A {
-        Vec3A::from(self.pose.position.extend(0.0)) + self.rotation * Vec3A::new(forward, left, up) * HEIGHT
+        Vec3A::from(self.pose.position.extend(0.0))
+            + self.rotation * Vec3A::new(forward, left, up) * self.appearance.height
     }
 
     fn feathers(&self, shade: f32) -> Material {
-        let HenAppearance { plumage, pattern, contrast } = *self.appearance;
-        Material::Feathers { colour: plumage * shade, pattern, contrast }
+        let HenAppearance { plumage, pattern, contrast, .. } = *self.appearance;
+        Material::Textured { colour: plumage * shade, pattern, contrast }
     }
 }

@@ -1,34 +1,43 @@
 //! A ray caster for the simulated coop, on the CPU.
 //!
-//! Each pixel's ray, bent by the lens, first hits the `room`. Shadows are then applied. Next each `ovoid` is drawn:
-//! eggs, `hens` and the `arm` are all made of them. Last, the `sensor` adds blur and noise.
+//! Each pixel's ray, bent by the lens, first hits the `room`, and then its furniture, whose shadows are in the
+//! `light_map`. Next each `ovoid` casts its shadow and is drawn: eggs, `hens`, `debris` and the `arm` are all made of
+//! them. Last, the `sensor` adds blur and noise.
 
 mod arm;
+mod band;
+mod debris;
 mod hens;
+mod light_map;
 mod ovoid;
+mod paint;
 mod room;
 mod sensor;
 mod wall_marker;
 
 pub(crate) use arm::add_arm;
+pub(crate) use band::Sample;
+use band::{Band, Sphere, TILE_SIZE, Tile};
 use clutch_dataset::synthetic::{Colour, Rng, Sampling, smoothstep};
 use clutch_geometry::{Intrinsics, Optical, Pixel, Pose, World};
 use clutch_image::{Image, Size};
+pub(crate) use debris::{add_debris, add_straws_over};
 use glam::{Affine3A, DVec3, Vec2, Vec3A};
 pub(crate) use hens::{HenAppearance, HenPose};
-use ovoid::Hit;
+use ovoid::Role;
 pub(crate) use ovoid::{Material, Ovoid};
+pub(crate) use paint::Paint;
+use rayon::prelude::*;
 pub(crate) use room::Room;
 pub(crate) use sensor::Exposure;
 pub(crate) use wall_marker::WallMarker;
-
-/// The side of a tile, in pixels. For each object, the tiles whose rays all miss it are skipped.
-const TILE_SIZE: usize = 16;
 
 /// Says which egg or hen a pixel shows.
 pub(crate) type InstanceId = u16;
 /// The id of everything that is neither an egg nor a hen.
 pub(crate) const BACKGROUND: InstanceId = 0;
+
+const DAWN_GAIN: Colour = Colour::new(0.26, 0.3, 0.4);
 
 /// One directional light, and the ambient light.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +56,13 @@ impl Lighting {
         Self { direction, ambient: rng.uniform(0.35, 0.7), gain: rng.tint(0.06) * rng.uniform(0.7, 1.05) }
     }
 
+    /// Anything from the weak blue light of dawn to a bright day.
+    pub(crate) fn of_any_hour(rng: &mut Rng) -> Self {
+        let day = Self::random(rng);
+        let daylight = rng.uniform(0.0, 1.5).min(1.0);
+        Self { gain: day.gain * DAWN_GAIN.lerp(Colour::ONE, daylight), ..day }
+    }
+
     /// The brightness of a surface that faces along `normal`, gamma-encoded.
     #[inline]
     fn brightness(&self, normal: Vec3A) -> f32 {
@@ -62,42 +78,6 @@ pub(crate) struct Scene<'a> {
     pub(crate) room: &'a Room,
     pub(crate) lighting: Lighting,
     pub(crate) objects: &'a [Ovoid],
-}
-
-/// What one pixel shows so far.
-#[derive(Clone, Copy, Default)]
-struct Sample {
-    colour: Colour,
-    distance: f32,
-    instance: InstanceId,
-    is_floor: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Sphere {
-    centre: Vec3A,
-    radius: f32,
-}
-
-/// A square of pixels, and the cone that holds their rays.
-struct Tile {
-    left: usize,
-    top: usize,
-    axis: Vec3A,
-    cos_half_angle: f32,
-    sin_half_angle: f32,
-}
-
-impl Tile {
-    fn new(intrinsics: &Intrinsics, left: usize, top: usize) -> Self {
-        let right = left + TILE_SIZE;
-        let bottom = top + TILE_SIZE;
-        let axis = pixel_ray(intrinsics, left + TILE_SIZE / 2, top + TILE_SIZE / 2);
-        let corners = [[left, top], [right, top], [left, bottom], [right, bottom]];
-        let sines = corners.map(|[x, y]| pixel_ray(intrinsics, x, y).cross(axis).length());
-        let sin_half_angle = sines.into_iter().fold(0.0, f32::max);
-        Self { left, top, axis, cos_half_angle: (1.0 - sin_half_angle * sin_half_angle).sqrt(), sin_half_angle }
-    }
 }
 
 pub(crate) struct Renderer {
@@ -133,31 +113,38 @@ impl Renderer {
         let Scene { room, lighting, objects } = scene;
         let camera = to_affine(camera);
         let origin = camera.translation;
-        for (sample, &ray) in self.samples.iter_mut().zip(&self.rays) {
-            let hit = room.intersect(origin.into(), (camera.matrix3 * ray).into(), self.pixel_angle);
-            *sample =
-                Sample { colour: hit.colour, distance: hit.distance, instance: BACKGROUND, is_floor: hit.is_floor };
-        }
-        for object in objects.iter().filter(|object| object.casts_shadow) {
-            self.visit_rays_near(camera, object.shadow_bounds(lighting.direction), |ray, sample| {
-                sample.colour *= object.shadow_factor(origin + ray * sample.distance, lighting);
+        let far_to_near = drawing_order(objects, origin);
+        self.bands(camera).for_each(|mut band| {
+            band.draw_room(room, Colour::ONE);
+            band.draw_furniture(room, |solid, entry, point| room.shade_solid(solid, entry, point, lighting));
+            band.draw_shadows(objects, lighting);
+            band.draw_objects(&far_to_near, |object, hit, ray| {
+                object.shade(hit, ray, lighting) * room.light_at((origin + ray * hit.distance).truncate())
             });
-        }
-        self.draw_objects(objects, camera, |object, hit, ray| object.shade(hit, ray, lighting));
+        });
         sensor::expose(self.size, |index| self.samples[index].colour * lighting.gain, exposure, image);
     }
 
-    /// Draws the objects alone, on black, and returns each pixel. `paint` gets an object and the centrality of the
-    /// ray: from 0 at the object's outline to 1 at its centre.
+    /// Draws the objects on black, and returns each pixel. `paint` gets an object and the centrality of the ray: from 0
+    /// at the object's outline to 1 at its centre. A room hides what is behind its walls and furniture, and under its litter.
     pub(crate) fn silhouettes(
         &mut self,
         objects: &[Ovoid],
+        room: Option<&Room>,
         camera: Pose<World, Optical>,
-        paint: impl Fn(&Ovoid, f32) -> Colour,
-    ) -> impl Iterator<Item = Colour> {
-        self.samples.fill(Sample { distance: f32::INFINITY, ..Sample::default() });
-        self.draw_objects(objects, to_affine(camera), |object, hit, _| paint(object, hit.centrality));
-        self.samples.iter().map(|sample| sample.colour)
+        paint: impl Fn(&Ovoid, f32) -> Colour + Sync,
+    ) -> impl Iterator<Item = Sample> {
+        let camera = to_affine(camera);
+        self.samples.fill(Sample { distance: f32::INFINITY, is_floor: true, ..Sample::default() });
+        let far_to_near = drawing_order(objects, camera.translation);
+        self.bands(camera).for_each(|mut band| {
+            if let Some(room) = room {
+                band.draw_room(room, Colour::ZERO);
+                band.draw_furniture(room, |_, _, _| Colour::ZERO);
+            }
+            band.draw_objects(&far_to_near, |object, hit, _| paint(object, hit.centrality));
+        });
+        self.samples.iter().copied()
     }
 
     /// What each pixel of the last image shows.
@@ -170,53 +157,22 @@ impl Renderer {
         self.samples.iter().map(|sample| sample.is_floor)
     }
 
-    fn draw_objects(&mut self, objects: &[Ovoid], camera: Affine3A, paint: impl Fn(&Ovoid, &Hit, Vec3A) -> Colour) {
-        let origin = camera.translation;
+    fn bands(&mut self, camera: Affine3A) -> impl ParallelIterator<Item = Band<'_>> {
+        let width = self.size.width;
         let pixel_angle = self.pixel_angle;
-        // Far objects come first, so that each soft edge is blended with what is really behind it.
-        let mut far_to_near: Vec<&Ovoid> = objects.iter().collect();
-        far_to_near.sort_by(|a, b| b.centre.distance_squared(origin).total_cmp(&a.centre.distance_squared(origin)));
-        for object in far_to_near {
-            self.visit_rays_near(camera, object.bounds(), |ray, sample| {
-                if let Some(hit) = object.intersect(origin, ray, pixel_angle)
-                    && hit.distance < sample.distance
-                {
-                    sample.colour = sample.colour.lerp(paint(object, &hit, ray), hit.coverage);
-                    if hit.coverage >= 0.5 {
-                        sample.distance = hit.distance;
-                        sample.instance = object.instance;
-                        sample.is_floor = false;
-                    }
-                }
-            });
-        }
+        let pixels = self.rays.par_chunks(TILE_SIZE * width).zip(self.samples.par_chunks_mut(TILE_SIZE * width));
+        let tiles = self.tiles.par_chunks(width.div_ceil(TILE_SIZE));
+        tiles.zip(pixels).map(move |(tiles, (rays, samples))| Band { camera, width, pixel_angle, tiles, rays, samples })
     }
+}
 
-    /// Visits every pixel whose ray passes through the sphere, and some more. `visit` gets the ray in the world's frame.
-    fn visit_rays_near(&mut self, camera: Affine3A, sphere: Sphere, mut visit: impl FnMut(Vec3A, &mut Sample)) {
-        let Size { width, height } = self.size;
-        let centre = camera.matrix3.transpose() * (sphere.centre - camera.translation);
-        let (direction, distance) = centre.normalize_and_length();
-        // The sphere fills a cone. That meets a tile's cone if their axes are closer than the sum of their half angles.
-        let sin_half_angle = sphere.radius / distance;
-        let cos_half_angle = (1.0 - sin_half_angle * sin_half_angle).max(0.0).sqrt();
-        let contains_camera = sin_half_angle >= 1.0;
-        for tile in &self.tiles {
-            let cos_of_sum = tile.cos_half_angle * cos_half_angle - tile.sin_half_angle * sin_half_angle;
-            let cones_meet = contains_camera || tile.axis.dot(direction) >= cos_of_sum;
-            if !cones_meet {
-                continue;
-            }
-            let right = width.min(tile.left + TILE_SIZE);
-            let bottom = height.min(tile.top + TILE_SIZE);
-            for y in tile.top..bottom {
-                let row = y * width + tile.left..y * width + right;
-                for (sample, &ray) in self.samples[row.clone()].iter_mut().zip(&self.rays[row]) {
-                    visit(camera.matrix3 * ray, sample);
-                }
-            }
-        }
-    }
+/// Far objects come first, so that each soft edge is blended with what is really behind it. Straws leave no depth
+/// behind, so they come last.
+fn drawing_order(objects: &[Ovoid], origin: Vec3A) -> Vec<&Ovoid> {
+    let mut ordered: Vec<&Ovoid> = objects.iter().collect();
+    ordered.sort_by(|a, b| b.centre.distance_squared(origin).total_cmp(&a.centre.distance_squared(origin)));
+    ordered.sort_by_key(|object| object.role == Role::Straw);
+    ordered
 }
 
 /// The unit vector through a pixel's centre, in the optical frame.

@@ -1,4 +1,4 @@
-//! The renderer's only shape: an ellipsoid, which may be blunter at one end.
+//! The shape of eggs, and of the parts of hens: an ellipsoid, which may be blunter at one end.
 //!
 //! Rays are intersected in the ovoid's local space, in which it is the unit sphere.
 
@@ -15,7 +15,17 @@ const MIN_SHADOW_RADIUS: f32 = 0.035;
 pub(crate) enum Material {
     Plain(Colour),
     Shell(Egg),
-    Feathers { colour: Colour, pattern: Noise, contrast: f32 },
+    Textured { colour: Colour, pattern: Noise, contrast: f32 },
+}
+
+/// What an ovoid does to the labels of its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Object,
+    /// It counts as floor.
+    Debris,
+    /// It keeps the labels of what is behind it, so that an egg's mask stays in one piece.
+    Straw,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +38,7 @@ pub(crate) struct Ovoid {
     pub(crate) material: Material,
     pub(crate) instance: InstanceId,
     pub(crate) casts_shadow: bool,
+    pub(super) role: Role,
 }
 
 pub(super) struct Hit {
@@ -43,7 +54,11 @@ impl Ovoid {
     pub(crate) fn new(centre: Vec3A, radii: Vec3A, rotation: Quat, material: Material, instance: InstanceId) -> Self {
         let local_from_world = Mat3A::from_diagonal(radii.recip().into()) * Mat3A::from_quat(rotation).transpose();
         let casts_shadow = matches!(material, Material::Shell(_)) || radii.min_element() > MIN_SHADOW_RADIUS;
-        Self { centre, radii, rotation, local_from_world, material, instance, casts_shadow }
+        Self { centre, radii, rotation, local_from_world, material, instance, casts_shadow, role: Role::Object }
+    }
+
+    pub(super) fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     pub(crate) fn egg(centre: Vec3A, size: EggSize, rotation: Quat, shell: Egg, instance: InstanceId) -> Self {
@@ -103,7 +118,7 @@ impl Ovoid {
                 let specular = normal.dot((lighting.direction - ray).normalize()).max(0.0).powi(32);
                 egg.colour_at(vec2(x + 0.4 * y, z - 0.6 * y)) * brightness + egg.gloss() * specular
             }
-            Material::Feathers { colour, pattern, contrast } => {
+            Material::Textured { colour, pattern, contrast } => {
                 let [x, y, z] = (hit.local_point * self.radii).to_array();
                 let texture = pattern.at(vec2(x + 0.3 * y, z + 0.5 * y.abs() + 2.0 * x * z));
                 colour * (1.0 + contrast * texture) * brightness
@@ -114,7 +129,7 @@ impl Ovoid {
     /// The ovoid's colour without texture or light.
     pub(crate) fn base_colour(&self) -> [u8; 3] {
         let colour = match self.material {
-            Material::Plain(colour) | Material::Feathers { colour, .. } => colour,
+            Material::Plain(colour) | Material::Textured { colour, .. } => colour,
             Material::Shell(egg) => egg.colour_at(vec2(0.0, 0.0)),
         };
         (colour * 255.0).to_array().map(|level| level as u8)

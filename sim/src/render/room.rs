@@ -1,12 +1,14 @@
-//! The empty coop: a floor of litter between four walls of planks.
+//! What does not move: a floor of litter between walls of planks, and the furniture.
 
 use std::f32::consts::FRAC_PI_2;
 
 use clutch_dataset::synthetic::{Canvas, Colour, Floor, Litter, Noise, Rng, Sampling, colour, smoothstep, vec2};
 use clutch_image::{Image, Size};
-use glam::{Vec2, Vec3};
+use glam::{Vec2, Vec3, Vec3A};
 
-use super::WallMarker;
+use super::light_map::LightMap;
+use super::{Lighting, WallMarker};
+use crate::coop::{Entry, Solid};
 
 /// In metres.
 const PLANK_WIDTH: f32 = 0.14;
@@ -26,6 +28,10 @@ pub(crate) struct Room {
     /// The corners with the least and the greatest x and y, in metres.
     min: Vec2,
     max: Vec2,
+    /// See [`FloorPlan`](crate::coop::FloorPlan).
+    pub(crate) inner_corner: Option<Vec2>,
+    pub(super) solids: Vec<Solid>,
+    light_map: Option<LightMap>,
     wood: Colour,
     wood_grain: Noise,
     /// The floor's texture. Each level has half the size of the one before.
@@ -62,6 +68,9 @@ impl Room {
             markers: Vec::new(),
             min,
             max,
+            inner_corner: None,
+            solids: Vec::new(),
+            light_map: None,
             wood,
             wood_grain: Noise::grain(rng, vec2(0.6, 0.02), FRAC_PI_2),
             mipmaps: std::iter::successors(Some(texture.to_image()), halve).take(MIPMAP_LEVELS).collect(),
@@ -69,7 +78,29 @@ impl Room {
         }
     }
 
-    /// What a ray from inside the room hits. `pixel_angle` is how far it is from the next pixel's ray, at a
+    /// Replaces the furniture of a room that starts at the origin, and works out its shadows.
+    pub(crate) fn furnish(&mut self, solids: Vec<Solid>, lighting: Lighting, sun_patches: Option<Noise>) {
+        self.light_map = Some(LightMap::new(self.max, &solids, lighting, sun_patches));
+        self.solids = solids;
+    }
+
+    /// The factor by which furniture and the sun change the light at a place.
+    #[inline]
+    pub(super) fn light_at(&self, position: Vec2) -> f32 {
+        self.light_map.as_ref().map_or(1.0, |map| map.at(position))
+    }
+
+    /// The colour of a solid at `point`, where a ray enters it.
+    #[inline]
+    pub(super) fn shade_solid(&self, solid: &Solid, entry: &Entry, point: Vec3A, lighting: Lighting) -> Colour {
+        let normal = solid.normal(entry);
+        // A face gets the light of the floor in front of it, unless it looks up.
+        let floor_light = self.light_at((point + normal * 0.06).truncate());
+        let light = floor_light + (1.0 - floor_light) * normal.z.max(0.0);
+        solid.paint.colour_at(entry.local_point) * lighting.brightness(normal) * light
+    }
+
+    /// What a ray from inside the room hits, apart from furniture. `pixel_angle` is how far it is from the next pixel's ray, at a
     /// distance of 1.
     #[inline]
     pub(crate) fn intersect(&self, origin: Vec3, ray: Vec3, pixel_angle: f32) -> RoomHit {
@@ -77,8 +108,17 @@ impl Room {
         let corner_ahead = Vec2::select(ray.truncate().cmpgt(Vec2::ZERO), self.max, self.min);
         let to_walls = (corner_ahead - origin.truncate()) / ray.truncate();
         let to_floor = if_ahead(-origin.z / ray.z);
-        let to_end_wall = if_ahead(to_walls.x);
-        let to_side_wall = if_ahead(to_walls.y);
+        let mut to_end_wall = if_ahead(to_walls.x);
+        let mut to_side_wall = if_ahead(to_walls.y);
+        if let Some(inner) = self.inner_corner {
+            let to_inner = (inner - origin.truncate()) / ray.truncate();
+            if to_inner.x > 0.0 && origin.y + ray.y * to_inner.x > inner.y {
+                to_end_wall = to_end_wall.min(to_inner.x);
+            }
+            if to_inner.y > 0.0 && origin.x + ray.x * to_inner.y > inner.x {
+                to_side_wall = to_side_wall.min(to_inner.y);
+            }
+        }
         let distance = to_floor.min(to_end_wall).min(to_side_wall).min(MAX_DISTANCE);
         let point = origin + ray * distance;
         let is_floor = distance == to_floor;
@@ -97,7 +137,7 @@ impl Room {
         let position = point.truncate();
         let wall_distance = (self.max - position).min(position - self.min).min_element();
         let light = (0.9 + 0.12 * self.floor_shade.at(position)) * (0.65 + 0.35 * smoothstep(0.0, 0.3, wall_distance));
-        self.sample_litter(position, footprint) * light
+        self.sample_litter(position, footprint) * light * self.light_at(position)
     }
 
     /// An end wall is one at a constant x.

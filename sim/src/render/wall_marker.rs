@@ -4,6 +4,8 @@ use clutch_dataset::synthetic::vec2;
 use clutch_perception::MARKER_PATTERNS;
 use glam::{Vec2, Vec3};
 
+use crate::coop::{FloorPlan, Wall};
+
 /// Of a marker's centre above the floor, in metres.
 const HEIGHT: f32 = 0.22;
 /// A pattern is this many cells across, with its white margin.
@@ -25,11 +27,11 @@ pub(crate) struct WallMarker {
 }
 
 impl WallMarker {
-    /// Spreads `per_wall` markers evenly along each wall of a pen, and numbers them from `first_id`.
-    pub(crate) fn around_pen(pen_size: Vec2, per_wall: u8, side: f32, first_id: usize) -> Vec<Self> {
-        let corners = [Vec2::ZERO, vec2(pen_size.x, 0.0), pen_size, vec2(0.0, pen_size.y), Vec2::ZERO];
+    /// Spreads markers evenly along each wall of a pen, and numbers them from `first_id`. `count_for` gets a wall's length.
+    pub(crate) fn around_pen(plan: &FloorPlan, count_for: impl Fn(f32) -> u8, side: f32, first_id: usize) -> Vec<Self> {
         let mut markers = Vec::new();
-        for &[start, end] in corners.array_windows() {
+        for Wall { start, end } in plan.walls() {
+            let per_wall = count_for(start.distance(end));
             for index in 0..per_wall {
                 let centre = start.lerp(end, (f32::from(index) + 0.5) / f32::from(per_wall)).extend(HEIGHT);
                 markers.push(Self { id: first_id + markers.len(), centre, right: (start - end).normalize(), side });

@@ -20,7 +20,7 @@ fn hd_rig() -> Rig {
     let lens = Intrinsics::with_distortion([1280, 720], [610.0; 2], [639.5, 359.5], Distortion::Fisheye([0.0; 4]));
     let mut rig = rig();
     rig.lens = Lens::Calibrated(lens);
-    rig.mount.pitch = Scenario::rig().mount.pitch;
+    rig.mount.pitch = Scenario::new(0).rig().mount.pitch;
     rig
 }
 

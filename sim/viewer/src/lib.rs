@@ -161,7 +161,7 @@ fn log_updates(
         let Some(simulation) = simulation else { continue };
         if !is_pen_logged {
             layout::for_mission().send(stream, Default::default())?;
-            mission::log_pen(stream, simulation.pen_size)?;
+            mission::log_pen(stream, &simulation)?;
             is_pen_logged = true;
         }
         mission::log_state(stream, &simulation)?;

@@ -1,10 +1,12 @@
 //! Draws a simulated mission: the coop as it is, with the controller's plan over it.
 
 use clutch_bus::messages::{Fate, Status, Vector3};
-use clutch_sim::{EggState, Ellipsoid, GroundTruth, SimulationState, Skeleton};
-use glam::{Vec2, Vec3A};
+use clutch_sim::{EggState, GroundTruth, Part, SimulationState, Skeleton};
+use glam::Vec3A;
 use re_sdk::{RecordingStream, RecordingStreamResult};
-use re_sdk_types::archetypes::{Boxes3D, Ellipsoids3D, LineStrips3D, Points3D, TextDocument, ViewCoordinates};
+use re_sdk_types::archetypes::{
+    Boxes3D, Cylinders3D, Ellipsoids3D, LineStrips3D, Points3D, TextDocument, ViewCoordinates,
+};
 use re_sdk_types::components::{Color, FillMode};
 use re_sdk_types::datatypes::Quaternion;
 
@@ -17,15 +19,49 @@ const TRUNK_THICKNESS: f32 = 0.07;
 const PATH_HEIGHT: f32 = 0.004;
 const FOUND_EGG_MARK_HEIGHT: f32 = 0.08;
 
-/// Logs the floor and the walls, which never change.
-pub(crate) fn log_pen(stream: &RecordingStream, size: Vec2) -> RecordingStreamResult<()> {
+/// Logs the floor, the walls and the furniture, which never change.
+pub(crate) fn log_pen(stream: &RecordingStream, state: &SimulationState) -> RecordingStreamResult<()> {
+    let SimulationState { outline, boxes, cylinders, .. } = state;
     stream.log_static(PEN, &ViewCoordinates::FLU())?;
-    let floor = Boxes3D::from_mins_and_sizes([[0.0, 0.0, -0.012]], [[size.x, size.y, 0.005]])
+    // The pen is a rectangle or an L, so the rectangles from the origin to its corners cover it.
+    let sizes = outline.iter().filter(|corner| corner.min_element() > 0.0).map(|corner| [corner.x, corner.y, 0.005]);
+    let floor = Boxes3D::from_mins_and_sizes(sizes.clone().map(|_| [0.0, 0.0, -0.012]), sizes)
         .with_fill_mode(FillMode::Solid)
         .with_colors([palette::LITTER]);
     stream.log_static(format!("{PEN}/floor"), &floor)?;
-    let walls = Boxes3D::from_mins_and_sizes([[0.0; 3]], [[size.x, size.y, WALL_HEIGHT]]).with_colors([palette::WALL]);
-    stream.log_static(format!("{PEN}/walls"), &walls)
+    let ring =
+        |z: f32| -> Vec<_> { outline.iter().chain(outline.first()).map(|corner| [corner.x, corner.y, z]).collect() };
+    let walls = LineStrips3D::new([ring(0.0), ring(WALL_HEIGHT)]).with_colors([palette::WALL]);
+    stream.log_static(format!("{PEN}/walls"), &walls)?;
+
+    let boxes = Boxes3D::from_centers_and_half_sizes(centres(boxes), half_sizes(boxes))
+        .with_quaternions(rotations(boxes))
+        .with_fill_mode(FillMode::Solid)
+        .with_colors(colours(boxes));
+    stream.log_static(format!("{PEN}/furniture/boxes"), &boxes)?;
+    let lengths = cylinders.iter().map(|part| 2.0 * part.half_size.z);
+    let cylinders = Cylinders3D::from_lengths_and_radii(lengths, cylinders.iter().map(|part| part.half_size.x))
+        .with_centers(centres(cylinders))
+        .with_quaternions(rotations(cylinders))
+        .with_fill_mode(FillMode::Solid)
+        .with_colors(colours(cylinders));
+    stream.log_static(format!("{PEN}/furniture/cylinders"), &cylinders)
+}
+
+fn centres(parts: &[Part]) -> impl Iterator<Item = [f32; 3]> {
+    parts.iter().map(|part| part.centre.to_array())
+}
+
+fn half_sizes(parts: &[Part]) -> impl Iterator<Item = [f32; 3]> {
+    parts.iter().map(|part| part.half_size.to_array())
+}
+
+fn rotations(parts: &[Part]) -> impl Iterator<Item = Quaternion> {
+    parts.iter().map(|part| Quaternion::from_xyzw(part.rotation.to_array()))
+}
+
+fn colours(parts: &[Part]) -> impl Iterator<Item = Color> {
+    parts.iter().map(|part| Color::from(part.colour))
 }
 
 pub(crate) fn log_state(stream: &RecordingStream, state: &SimulationState) -> RecordingStreamResult<()> {
@@ -70,13 +106,11 @@ fn eggs(eggs: &[EggState]) -> Ellipsoids3D {
         .with_colors(visible().map(|egg| if egg.broken.is_some() { palette::BROKEN_EGG } else { palette::WHOLE_EGG }))
 }
 
-fn hens(parts: &[Ellipsoid]) -> Ellipsoids3D {
-    let centres = parts.iter().map(|part| part.centre.to_array());
-    let half_sizes = parts.iter().map(|part| part.radii.to_array());
-    Ellipsoids3D::from_centers_and_half_sizes(centres, half_sizes)
-        .with_quaternions(parts.iter().map(|part| Quaternion::from_xyzw(part.rotation.to_array())))
+fn hens(parts: &[Part]) -> Ellipsoids3D {
+    Ellipsoids3D::from_centers_and_half_sizes(centres(parts), half_sizes(parts))
+        .with_quaternions(rotations(parts))
         .with_fill_mode(FillMode::Solid)
-        .with_colors(parts.iter().map(|part| Color::from(part.colour)))
+        .with_colors(colours(parts))
 }
 
 fn planned_path(status: &Status) -> LineStrips3D {

@@ -84,7 +84,7 @@ impl MissionRunner<'_> {
         let recorder = recording::start(self.recording, Backpressure::Block, bus)?;
         let mut perception = PerceptionOptions {
             new_detector: None,
-            setup: recording::setup(options, &config, Some(&Scenario::rig()))?,
+            setup: recording::setup(options, &config, Some(&scenario.rig()))?,
             recorder: recorder.as_ref().map(|recorder| recorder.handle().clone()),
         };
         if !self.is_modelled {

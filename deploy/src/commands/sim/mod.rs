@@ -5,11 +5,11 @@ mod outcome;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use clutch_bus::{Bus, Endpoint};
 use clutch_platform::{OutputKind, OutputPath};
-use clutch_sim::{InjectedFault, Scenario, ScheduledFault};
+use clutch_sim::{CoopKind, InjectedFault, Scenario, ScheduledFault};
 use mission::{CAMERA_RATE, MissionRunner, Progress};
 use serde_json::json;
 
@@ -23,6 +23,26 @@ use crate::view_output::ViewFlags;
 const DEMO_SEED: u64 = 2;
 /// The demo needs a time limit, because with another model it may never find its eggs.
 const DEMO_SECONDS: f64 = 150.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum CoopChoice {
+    /// An empty pen, whose hens keep their distance
+    Bare,
+    /// The same size, with furniture, deep litter, clutches and bold hens
+    Furnished,
+    /// An L-shaped run of 4 x 10 m, with all of those
+    Large,
+}
+
+impl From<CoopChoice> for CoopKind {
+    fn from(choice: CoopChoice) -> Self {
+        match choice {
+            CoopChoice::Bare => Self::Bare,
+            CoopChoice::Furnished => Self::Furnished,
+            CoopChoice::Large => Self::Large,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum FaultChoice {
@@ -57,16 +77,24 @@ pub struct Arguments {
     /// So many missions, with the seeds from there on; the last line adds them up
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record"])]
     runs: u16,
-    #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u8).range(..=30))]
-    eggs: u8,
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(..=12))]
-    hens: u8,
-    /// The simulated time after which a mission is cut off
-    #[arg(long, value_name = "N", default_value_t = 10.0, value_parser = parse_minutes)]
-    minutes: f64,
-    /// The side of the square pen, in metres
-    #[arg(long, value_name = "METRES", default_value_t = 3.0, value_parser = parse_pen_side)]
-    pen: f32,
+    /// What kind of pen
+    #[arg(long, value_enum, default_value_t = CoopChoice::Bare)]
+    coop: CoopChoice,
+    /// How many eggs [default: 6, 8 or 12, by the kind of pen]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=30))]
+    eggs: Option<u8>,
+    /// How many hens [default: 4, 6 or 12]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=12))]
+    hens: Option<u8>,
+    /// The simulated time after which a mission is cut off [default: 10, 15 or 40]
+    #[arg(long, value_name = "N", value_parser = parse_minutes)]
+    minutes: Option<f64>,
+    /// The side of a square pen, in metres [default: 3]
+    #[arg(long, value_name = "METRES", value_parser = parse_pen_side)]
+    pen: Option<f32>,
+    /// The depth of the litter in a pen that is not bare [default: 25]
+    #[arg(long, value_name = "MM", value_parser = clap::value_parser!(u8).range(..=100))]
+    litter: Option<u8>,
     /// Skip rendering and the network, and give perception the errors that were measured for it
     #[arg(long, conflicts_with = "record")]
     modelled: bool,
@@ -122,12 +150,23 @@ fn parse_fault(text: &str) -> Result<ScheduledFault, &'static str> {
 }
 
 impl Arguments {
+    fn check(&self) -> Result<()> {
+        ensure!(self.pen.is_none() || self.coop != CoopChoice::Large, "the large run has one size; leave --pen out");
+        ensure!(
+            self.litter.is_none() || self.coop != CoopChoice::Bare,
+            "a bare pen has no deep litter; give --coop furnished"
+        );
+        Ok(())
+    }
+
     fn scenario(&self, seed: u64, config: &Config) -> Scenario {
-        let mut scenario = Scenario::new(seed);
-        scenario.eggs = self.eggs;
-        scenario.hens = self.hens;
-        scenario.max_seconds = 60.0 * self.minutes;
-        scenario.size = [self.pen; 2];
+        let mut scenario = Scenario::in_coop(seed, self.coop.into());
+        scenario.eggs = self.eggs.unwrap_or(scenario.eggs);
+        scenario.hens = self.hens.unwrap_or(scenario.hens);
+        scenario.max_seconds = self.minutes.map_or(scenario.max_seconds, |minutes| 60.0 * minutes);
+        scenario.size = self.pen.map_or(scenario.size, |side| [side; 2]);
+        scenario.litter_depth =
+            self.litter.map_or(scenario.litter_depth, |millimetres| f32::from(millimetres) / 1000.0);
         scenario.mission = config.mission;
         scenario.faults.clone_from(&self.fault);
         scenario.body = if self.wheels { None } else { Some(config.robot.body.clone()) };
@@ -146,6 +185,7 @@ impl Arguments {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
+    arguments.check()?;
     let config = options.config()?;
     if let (Some(file), false) = (&options.config, arguments.wheels) {
         config::check_walker(file)?;

@@ -16,6 +16,9 @@ pub fn print(outcomes: &[Outcome], label: &str, mut object: Value, as_json: bool
     object["collected"] = json!(total.collected);
     object["broken"] = json!(total.broken.len());
     object["hen_contacts"] = json!(total.hen_contacts);
+    object["reachable"] = json!(total.reachable);
+    object["seen_hen_contacts"] = json!(total.seen_hen_contacts);
+    object["obstacle_contacts"] = json!(total.obstacle_contacts);
     object["falls"] = json!(total.falls);
     object["contacts"] = json!(total.contacts);
     object["seconds"] = json!(rounded(total.seconds, 2));
@@ -25,11 +28,12 @@ pub fn print(outcomes: &[Outcome], label: &str, mut object: Value, as_json: bool
 }
 
 pub fn to_text(outcomes: &[Outcome]) -> String {
-    let Outcome { eggs, collected, broken, hen_contacts, falls, seconds, .. } = Outcome::total(outcomes);
+    let Outcome { eggs, reachable, collected, broken, hen_contacts, obstacle_contacts, falls, seconds, .. } =
+        Outcome::total(outcomes);
     let broken = broken.len();
     format!(
         "{collected} of {eggs} eggs collected, {broken} broken, {hen_contacts} contacts with hens, {falls} falls, in \
-         {seconds:.0} s"
+         {seconds:.0} s; {reachable} within reach, {obstacle_contacts} obstacles struck"
     )
 }
 

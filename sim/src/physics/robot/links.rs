@@ -5,7 +5,7 @@
 use clutch_control::body::Body;
 use rapier3d::prelude::*;
 
-use crate::physics::{EGG_GROUP, ROBOT_GROUP, Surface};
+use crate::physics::{EGG_GROUP, FIXED_GROUP, ROBOT_GROUP, Surface, interaction_groups};
 use crate::planar_pose::PlanarPose;
 
 /// This includes the Jetson.
@@ -22,9 +22,12 @@ const JAW_MASS: f32 = 0.01;
 /// The height of the hips when the robot lies down.
 const LYING_HEIGHT: f64 = 0.068;
 pub(super) const TRUNK_HALF_SIZE: Vector = Vector::new(0.16, 0.055, 0.048);
+/// Of the circle that holds the trunk.
+pub(crate) const TRUNK_RADIUS: f32 = 0.17;
 /// How far the trunk's centre is above the hips.
 const TRUNK_OFFSET: f32 = -0.012;
 const SHIN_RADIUS: f32 = 0.008;
+const LIMB_RADIUS: f32 = 0.011;
 /// Of a pocket's floor.
 pub(super) const POCKET_HALF_SIZE: Vector = Vector::new(0.0325, 0.043, 0.004);
 /// The rim around each pocket.
@@ -90,7 +93,7 @@ pub(super) fn add_leg(world: &mut PhysicsWorld, trunk: RigidBodyHandle, body: &B
     let foot = Surface::Foot.collider(ColliderBuilder::ball(body.legs.foot_radius as f32)).translation(shin);
     world.insert_collider(foot.mass(0.0).active_hooks(ActiveHooks::MODIFY_SOLVER_CONTACTS), Some(knee.link));
     // A shin never reaches the floor, and testing for that would take longer than all the rest. It meets only eggs.
-    let only_eggs = InteractionGroups::new(ROBOT_GROUP, EGG_GROUP, InteractionTestMode::And);
+    let only_eggs = interaction_groups(ROBOT_GROUP, EGG_GROUP);
     let capsule = ColliderBuilder::capsule_from_endpoints(Vector::ZERO, shin * 0.8, SHIN_RADIUS);
     world.insert_collider(Surface::Frame.collider(capsule).mass(0.0).collision_groups(only_eggs), Some(knee.link));
     [hip_roll, hip_pitch, knee]
@@ -115,6 +118,12 @@ pub(super) fn add_arm(world: &mut PhysicsWorld, trunk: RigidBodyHandle, body: &B
     let left_jaw = add_jaw(world, wrist.link, Vector::Z * -hand_length, Vector::Y);
     let right_jaw = add_jaw(world, wrist.link, Vector::Z * -hand_length, -Vector::Y);
     [turret, shoulder, elbow, wrist, left_jaw, right_jaw]
+}
+
+/// Adds a capsule from a link's joint to the point `end` of its frame. It meets only walls and furniture.
+pub(super) fn add_limb_collider(world: &mut PhysicsWorld, link: RigidBodyHandle, end: Vector) {
+    let capsule = Surface::Frame.collider(ColliderBuilder::capsule_from_endpoints(Vector::ZERO, end, LIMB_RADIUS));
+    world.insert_collider(capsule.mass(0.0).collision_groups(interaction_groups(ROBOT_GROUP, FIXED_GROUP)), Some(link));
 }
 
 /// Adds a jaw that opens along `axis`.

@@ -4,6 +4,7 @@ mod links;
 
 use clutch_control::body::{Body, JointAngles, Quadruped};
 use glam::Vec3A;
+pub(crate) use links::TRUNK_RADIUS;
 use links::{Joint, POCKET_HALF_SIZE, TRUNK_HALF_SIZE, vector};
 use rapier3d::prelude::*;
 
@@ -122,13 +123,30 @@ impl Robot {
         multibody.update_rigid_bodies(&mut world.bodies, true);
     }
 
+    /// Lets the thighs, the shins and the arm's links strike walls and furniture.
+    pub(super) fn add_limb_colliders(&self, world: &mut PhysicsWorld) {
+        let in_world = |body: RigidBodyHandle| *world.bodies[body].position();
+        let to_next_joint = |index: usize| {
+            let link = self.joints[index].link;
+            (link, in_world(link).inverse() * in_world(self.joints[index + 1].link).translation)
+        };
+        let thighs_and_arm = (0..LEGS).map(|leg| knee(leg) - 1).chain([SHOULDER, ELBOW]).map(to_next_joint);
+        let shins = (0..LEGS).map(|leg| (self.joints[knee(leg)].link, self.feet[leg]));
+        let limbs: Vec<_> = thighs_and_arm.chain(shins).collect();
+        for (link, end) in limbs {
+            links::add_limb_collider(world, link, end);
+        }
+    }
+
     /// How far each jaw would be open if its spring were not compressed, in metres.
     fn jaw_target(&self) -> f32 {
         self.targets[GRIPPER_SERVO] * self.pinion_radius
     }
 
     /// Sets the servos' torques for one step. `commanded` is `None` while the servos are off.
-    pub(super) fn drive(&mut self, world: &mut PhysicsWorld, commanded: Option<&JointAngles>) {
+    /// It returns the sum of their sizes, in stall torques.
+    pub(super) fn drive(&mut self, world: &mut PhysicsWorld, commanded: Option<&JointAngles>) -> f32 {
+        let mut load = 0.0;
         let positions: [f32; JOINTS] = std::array::from_fn(|index| self.joint_position(world, index));
         self.update_targets(commanded, &positions);
         for link in self.joints.iter().map(|joint| joint.link).chain([self.trunk]) {
@@ -152,8 +170,10 @@ impl Robot {
                 let torque = axis * self.servos.torque(target - positions[index]);
                 world.bodies[link].add_torque(torque, false);
                 world.bodies[parent].add_torque(-torque, false);
+                load += torque.length() / self.servos.stall_torque();
             }
         }
+        load
     }
 
     fn set_damping(&self, world: &mut PhysicsWorld, index: usize, damping: f32) {
