@@ -21,7 +21,9 @@ impl CostMap {
     /// a robot on a cell could come.
     pub(super) fn new(floor: &FloorMap, unseen_gap: f64, obstacle_margin: impl Fn(&Cell) -> f64) -> Self {
         let mut cells = Vec::with_capacity(floor.cells.len());
-        for (cell, distance_to_unseen) in floor.cells.iter().zip(floor.distances_to_unseen()) {
+        for (cell, distance_to_unseen) in
+            floor.cells.iter().zip(floor.distances_to(|cell| floor.cells[cell].is_unseen()))
+        {
             let margin = obstacle_margin(cell);
             cells.push(CellCost {
                 margin: margin.min(distance_to_unseen - unseen_gap),

@@ -20,9 +20,12 @@ pub(super) type CellIndex = usize;
 #[derive(Clone)]
 pub(super) struct Cell {
     pub(super) centre: DVec2,
-    /// The distance to the nearest wall or keep-out zone. It is negative where the robot may not be.
+    /// The distance to the nearest wall or keep-out zone, and in the planner's copy of the map also to the nearest
+    /// obstacle. It is negative where the robot may not be.
     pub(super) clearance: f64,
     frames_clear: u8,
+    /// Whether it is inside an obstacle, or shut off by one. Only the planner's copy of the map knows that.
+    pub(super) is_enclosed: bool,
     /// How often the robot came to look at the cell in vain.
     pub(super) failed_visits: u8,
     /// The time from which the robot may come again, on the mission's clock.
@@ -65,6 +68,7 @@ impl FloorMap {
                 centre,
                 clearance: pen.clearance_at(centre.into()),
                 frames_clear: 0,
+                is_enclosed: false,
                 failed_visits: 0,
                 retry_at: 0.0,
             }
@@ -108,11 +112,24 @@ impl FloorMap {
 
     /// Whether no wall or keep-out zone stands between two points.
     pub(super) fn has_line_of_sight(&self, from: DVec2, to: DVec2) -> bool {
+        self.cells_between(from, to).all(|cell| self.cells[cell].clearance > 0.0)
+    }
+
+    /// The cells along a line, without those at its ends.
+    pub(super) fn cells_between(&self, from: DVec2, to: DVec2) -> impl Iterator<Item = CellIndex> {
         let steps = (from.distance(to) / RESOLUTION) as u32;
-        (1..steps).all(|step| {
-            let point = from.lerp(to, f64::from(step) / f64::from(steps));
-            self.cells[self.cell_at(point)].clearance > 0.0
-        })
+        (1..steps).map(move |step| self.cell_at(from.lerp(to, f64::from(step) / f64::from(steps))))
+    }
+
+    /// The cells whose centres are within `radius` of a point.
+    pub(super) fn cells_within(&self, point: DVec2, radius: f64) -> impl Iterator<Item = CellIndex> + use<> {
+        let Self { origin, size, .. } = *self;
+        let [first, last] = [point - radius, point + radius]
+            .map(|corner| ((corner - origin) / RESOLUTION).as_ivec2().clamp(IVec2::ZERO, size - 1));
+        let square = (first.y..=last.y).flat_map(move |y| (first.x..=last.x).map(move |x| ivec2(x, y)));
+        square
+            .filter(move |cell| (origin + (cell.as_dvec2() + 0.5) * RESOLUTION).distance(point) <= radius)
+            .map(move |cell| (cell.y * size.x + cell.x) as usize)
     }
 
     /// Takes in one frame's clear floor, up to `range` from the robot, and says whether any of it was unseen.
@@ -121,10 +138,9 @@ impl FloorMap {
         let robot = pen_from_robot.translation;
         let robot_from_pen = pen_from_robot.inverse();
         let mut has_changed = false;
-        for index in self.cell_at(robot - range)..=self.cell_at(robot + range) {
+        for index in self.cells_within(robot, range) {
             let cell = &self.cells[index];
             if cell.is_unseen()
-                && cell.centre.distance(robot) <= range
                 && is_free(floor, robot_from_pen.transform_point2(cell.centre))
                 && self.has_line_of_sight(robot, cell.centre)
             {
@@ -135,10 +151,10 @@ impl FloorMap {
         has_changed
     }
 
-    /// Each cell's distance from the nearest unseen cell, by a chamfer distance transform.
-    pub(super) fn distances_to_unseen(&self) -> Vec<f64> {
+    /// Each cell's distance from the nearest cell of some kind, by a chamfer distance transform.
+    pub(super) fn distances_to(&self, is_of_kind: impl Fn(CellIndex) -> bool) -> Vec<f64> {
         let mut distances: Vec<f64> =
-            self.cells.iter().map(|cell| if cell.is_unseen() { 0.0 } else { f64::MAX }).collect();
+            (0..self.cells.len()).map(|cell| if is_of_kind(cell) { 0.0 } else { f64::MAX }).collect();
         let mut relax = |cell: CellIndex, steps: &[IVec2]| {
             for neighbour in self.neighbours(cell, steps) {
                 distances[cell] = distances[cell].min(distances[neighbour.cell] + neighbour.distance);
@@ -157,7 +173,13 @@ impl FloorMap {
 
 /// Whether one frame shows clear floor at a point of the robot's ground frame.
 pub(super) fn is_free(floor: &OccupancyGrid, point: DVec2) -> bool {
+    occupancy_at(floor, point) == OccupancyGrid::FREE
+}
+
+/// What one frame shows at a point of the robot's ground frame.
+pub(super) fn occupancy_at(floor: &OccupancyGrid, point: DVec2) -> i8 {
     let cell = (point - dvec2(floor.origin.position.x, floor.origin.position.y)) / f64::from(floor.resolution);
     let is_inside = cell.min_element() >= 0.0 && cell.x < floor.width.into() && cell.y < floor.height.into();
-    is_inside && floor.data.get(cell.y as usize * floor.width as usize + cell.x as usize) == Some(&OccupancyGrid::FREE)
+    let value = is_inside.then(|| floor.data.get(cell.y as usize * floor.width as usize + cell.x as usize));
+    value.flatten().copied().unwrap_or(OccupancyGrid::UNKNOWN)
 }

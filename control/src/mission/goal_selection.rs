@@ -23,7 +23,10 @@ const MAX_BACKING: f64 = 0.03;
 const JAW_OFFSET: f64 = 0.05;
 /// The room that a jaw needs there, in metres.
 const JAW_WALL_CLEARANCE: f64 = 0.01;
-const JAW_EGG_CLEARANCE: f64 = 0.05;
+const JAW_EGG_CLEARANCE: f64 = 0.04;
+/// Each metre by which a jaw has less than this room from another egg costs this much, so a clutch is taken from the outside in.
+const COMFORTABLE_EGG_CLEARANCE: f64 = 0.07;
+const CROWDING_COST: f64 = 60.0;
 
 /// The cost of taking an egg by its ends, and not by its sides.
 const END_GRASP_COST: f64 = 0.25;
@@ -44,6 +47,8 @@ const MAX_VIEWING_SHARE: f64 = 0.75;
 /// Together they outlast several hens that each sit for a minute.
 const RETRY_DELAY: f64 = 10.0;
 const MAX_VISITS: u8 = 18;
+/// A visit counts as this many if no hen is near the egg, so that waiting will not free it.
+const SHUT_IN_VISITS: u8 = 6;
 /// Floor within this many metres of a known egg is not searched.
 const EGG_SURROUNDINGS: f64 = 0.15;
 /// A visit to one cell counts for all unseen cells within this many metres.
@@ -140,7 +145,9 @@ pub(super) fn is_obsolete(world: &WorldModel, goal: &Goal, paths: &ShortestPaths
     match goal.purpose {
         Purpose::Collect { egg: id } => {
             let egg = world.eggs.on_floor().find(|egg| egg.id == id);
-            egg.is_none_or(|egg| egg.position.distance(goal.target) > MAX_EGG_SHIFT)
+            // The robot learns of the furniture around an egg only as it comes near.
+            let is_covered = |egg: &Egg| !has_way_in(world, world.floor.cells[goal.cell].centre, egg);
+            egg.is_none_or(|egg| egg.position.distance(goal.target) > MAX_EGG_SHIFT || is_covered(egg))
         }
         Purpose::Explore { cell } if !needs_exploring(world, &world.floor.cells[cell]) => true,
         Purpose::Explore { .. } | Purpose::Inspect { .. } => collection_goal(world, paths).is_some(),
@@ -162,8 +169,10 @@ pub(super) fn postpone(world: &mut WorldModel, purpose: Purpose) {
             }
         }
         Purpose::Collect { egg } | Purpose::Inspect { egg } => {
+            let is_shut_in = matches!(purpose, Purpose::Inspect { .. })
+                && world.eggs.get(egg).is_some_and(|egg| egg.is_well_seen() && world.hen_margin(egg.position) > 0.0);
             let Some(egg) = world.eggs.get_mut(egg) else { return };
-            egg.failed_visits = egg.failed_visits.saturating_add(1);
+            egg.failed_visits = egg.failed_visits.saturating_add(if is_shut_in { SHUT_IN_VISITS } else { 1 });
             egg.retry_at = retry_at;
             if egg.failed_visits >= MAX_VISITS {
                 egg.fate = Fate::Unreachable;
@@ -180,6 +189,7 @@ fn due_eggs(world: &WorldModel) -> impl Iterator<Item = &Egg> {
 
 fn needs_exploring(world: &WorldModel, cell: &Cell) -> bool {
     cell.is_unseen()
+        && !cell.is_enclosed
         && cell.failed_visits < MAX_VISITS
         && world.eggs.on_floor().all(|egg| egg.position.distance(cell.centre) > EGG_SURROUNDINGS)
 }
@@ -208,13 +218,19 @@ fn approach(world: &WorldModel, paths: &ShortestPaths, egg: &Egg, start: DVec2) 
     let cell = world.floor.cell_at(start);
     let path_cost = paths.cost(cell)?;
     let direction = (egg.position - start).normalize();
-    if !can_grasp(world, egg, direction) {
+    if !can_grasp(world, egg, direction) || !has_way_in(world, world.floor.cells[cell].centre, egg) {
         return None;
     }
     let misalignment = egg.axis.perp_dot(direction).abs();
     let repeats = egg.approaches.iter().filter(|earlier| earlier.dot(direction) > SAME_DIRECTION_COSINE).count();
+    let jaws = [1.0, -1.0].map(|side| egg.position + direction.perp() * side * JAW_OFFSET);
+    let crowding: f64 =
+        jaws.iter().map(|&jaw| (COMFORTABLE_EGG_CLEARANCE - egg_clearance(world, egg, jaw)).max(0.0)).sum();
     Some(Candidate {
-        cost: path_cost + END_GRASP_COST * misalignment + REPEATED_APPROACH_COST * repeats as f64,
+        cost: path_cost
+            + CROWDING_COST * crowding
+            + END_GRASP_COST * misalignment
+            + REPEATED_APPROACH_COST * repeats as f64,
         item: Goal { purpose: Purpose::Collect { egg: egg.id }, cell, target: egg.position },
     })
 }
@@ -223,19 +239,28 @@ fn approach(world: &WorldModel, paths: &ShortestPaths, egg: &Egg, start: DVec2) 
 fn can_grasp(world: &WorldModel, egg: &Egg, direction: DVec2) -> bool {
     let robot = egg.position - direction * world.config.reach;
     let jaw_offset = direction.perp() * JAW_OFFSET;
-    world.obstacle_margin(robot, world.pen.clearance_at(robot.into()), Some(egg.id)) > 0.0
+    world.obstacle_margin(robot, world.clearance_at(robot), Some(egg.id)) > 0.0
         && world.hen_margin(robot) > 0.0
         && is_jaw_clear(world, egg, egg.position + jaw_offset)
         && is_jaw_clear(world, egg, egg.position - jaw_offset)
 }
 
+/// Whether the line from a point to an egg is free of obstacles.
+fn has_way_in(world: &WorldModel, from: DVec2, egg: &Egg) -> bool {
+    let mut cells = world.floor.cells_between(from, egg.position).chain([world.floor.cell_at(egg.position)]);
+    !cells.any(|cell| world.obstacles.contains(cell))
+}
+
 fn is_jaw_clear(world: &WorldModel, egg: &Egg, jaw: DVec2) -> bool {
     // An egg that seems to be inside a wall lies against it, so a jaw may seem to be as deep inside.
-    let egg_clearance = world.pen.clearance_at(egg.position.into());
-    let needed_clearance = JAW_WALL_CLEARANCE.min(egg_clearance - JAW_WALL_CLEARANCE);
-    let mut other_eggs = world.eggs.on_floor().filter(|other| other.id != egg.id);
-    world.pen.clearance_at(jaw.into()) > needed_clearance
-        && other_eggs.all(|other| other.position.distance(jaw) > JAW_EGG_CLEARANCE)
+    let needed_clearance = JAW_WALL_CLEARANCE.min(world.clearance_at(egg.position) - JAW_WALL_CLEARANCE);
+    world.clearance_at(jaw) > needed_clearance && egg_clearance(world, egg, jaw) > JAW_EGG_CLEARANCE
+}
+
+/// The distance from a jaw to the centre of the nearest other egg.
+fn egg_clearance(world: &WorldModel, egg: &Egg, jaw: DVec2) -> f64 {
+    let other_eggs = world.eggs.on_floor().filter(|other| other.id != egg.id);
+    other_eggs.map(|other| other.position.distance(jaw)).fold(f64::INFINITY, f64::min)
 }
 
 /// The unseen cell or the egg that takes the least walking and turning to look at.
@@ -244,8 +269,11 @@ fn nearest_view_target(world: &WorldModel) -> Option<ViewTarget> {
     let unseen_cells = cells
         .filter(|(_, cell)| needs_exploring(world, cell) && cell.retry_at <= world.now)
         .map(|(index, cell)| ViewTarget { purpose: Purpose::Explore { cell: index }, position: cell.centre });
-    let eggs =
-        due_eggs(world).map(|egg| ViewTarget { purpose: Purpose::Inspect { egg: egg.id }, position: egg.position });
+    // An egg that is well seen waits for a way to it, which the search of the floor may yet find.
+    let is_searched = unseen_cells.clone().next().is_none();
+    let eggs = due_eggs(world)
+        .filter(|egg| is_searched || !egg.is_well_seen())
+        .map(|egg| ViewTarget { purpose: Purpose::Inspect { egg: egg.id }, position: egg.position });
 
     let robot_from_pen = world.pose_filter.pen_from_robot().inverse();
     cheapest(unseen_cells.chain(eggs).map(|target| {

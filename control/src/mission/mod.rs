@@ -3,6 +3,7 @@
 //! ```text
 //! odometry, markers ─▶ pose_filter ─┐
 //! clear floor ───────▶ floor_map ───┤
+//! feet of obstacles ─▶ obstacle_map ┤
 //! egg tracks ────────▶ egg_map ─────┼─▶ world ─▶ planner (cost_map, path_planner, goal_selection)
 //! hen tracks ────────▶ hen_map ─────┘                                               │
 //!                         a velocity ◀─ collision ◀─ blind_spot ◀─┬─ trip ◀─────────┤
@@ -28,6 +29,7 @@ mod goal_selection;
 mod grasp_sequence;
 mod hen_map;
 mod last_frame;
+mod obstacle_map;
 mod path_follower;
 mod path_planner;
 mod pen;

@@ -52,7 +52,7 @@ impl Planner {
     /// Asks for a plan, instead of any that was asked for before.
     pub(super) fn request(&mut self, world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) {
         let world = world.clone();
-        self.pending = Some(self.executor.submit(move || plan(&world, objective, current)));
+        self.pending = Some(self.executor.submit(move || plan(world, objective, current)));
     }
 
     pub(super) fn cancel(&mut self) {
@@ -71,7 +71,9 @@ impl Planner {
     }
 }
 
-fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) -> Plan {
+fn plan(mut world: WorldModel, objective: Objective, current: Option<CurrentGoal>) -> Plan {
+    world.merge_obstacles();
+    let world = &world;
     let paths = world.shortest_paths();
     if let Some(CurrentGoal { goal, has_arrived }) = current {
         let is_blocked = !has_arrived && paths.cost(goal.cell).is_none();

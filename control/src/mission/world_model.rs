@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use clutch_bus::messages::{HenTrack, OccupancyGrid, Tracks};
 use clutch_geometry::{BodyPose, polygon};
-use glam::DVec2;
+use glam::{DVec2, dvec2};
 
 use super::cost_map::CostMap;
-use super::egg_map::{EggId, EggMap};
+use super::egg_map::{EggId, EggMap, track_position};
 use super::floor_map::{Cell, FloorMap, is_free};
 use super::hen_map::HenMap;
+use super::obstacle_map::{ObstacleMap, open_floor};
 use super::path_planner::ShortestPaths;
 use super::pose_filter::PoseFilter;
 use super::{MissionConfig, MissionSetup, Pen};
@@ -21,6 +22,8 @@ const UNSEEN_RADIUS_SHARE: f64 = 0.7;
 /// A path keeps this many metres further from a hen than the distance that holds the robot still. A robot that is
 /// held cannot even turn away.
 const HEN_GAP: f64 = 0.08;
+/// A frame marks the floor as occupied this many metres around an egg or a hen.
+const FOOTPRINT_MARGIN: f64 = 0.075;
 /// An egg may seem to lie this many metres beyond a wall, since the robot's pose is not exact.
 const MAX_BEYOND_WALL: f64 = 0.15;
 
@@ -31,6 +34,7 @@ pub(super) struct WorldModel {
     pub(super) config: MissionConfig,
     pub(super) pose_filter: PoseFilter,
     pub(super) floor: FloorMap,
+    pub(super) obstacles: ObstacleMap,
     pub(super) eggs: EggMap,
     hens: HenMap,
     /// The mission's clock, in seconds. It stands still while the robot is held.
@@ -46,6 +50,7 @@ impl WorldModel {
             config: setup.config,
             pose_filter: PoseFilter::at_home(&setup.pen, body_pose, scale),
             floor: setup.floor.clone(),
+            obstacles: ObstacleMap::new(&setup.floor),
             eggs: EggMap::default(),
             hens: HenMap::default(),
             now: 0.0,
@@ -57,6 +62,7 @@ impl WorldModel {
     /// Forgets all that was mapped, for when the pose turns out to have been wrong.
     pub(super) fn clear_maps(&mut self) {
         self.floor.reset(self.pose_filter.position(), self.config.reach);
+        self.obstacles = ObstacleMap::new(&self.floor);
         self.eggs.forget_floor();
         self.hens = HenMap::default();
     }
@@ -73,6 +79,13 @@ impl WorldModel {
         let range = self.config.detection_range;
         let has_seen_new_floor = self.floor.update(floor, pen_from_robot, range);
 
+        let is_egg_or_hen = |point: DVec2| {
+            let is_on = |centre: DVec2, radius: f32| centre.distance(point) < f64::from(radius) + FOOTPRINT_MARGIN;
+            tracks.eggs.iter().any(|egg| is_on(track_position(egg), egg.width / 2.0))
+                || tracks.hens.iter().any(|hen| is_on(dvec2(hen.position.x, hen.position.y), 1.5 * hen.radius))
+        };
+        self.obstacles.update(&self.floor, floor, pen_from_robot, range, is_egg_or_hen);
+
         let is_in_pen = |point: DVec2| polygon::signed_distance(&self.pen.outline, point.into()) > -MAX_BEYOND_WALL;
         let is_seen_clear = |point: DVec2| {
             point.distance(pen_from_robot.translation) < range && is_free(floor, robot_from_pen.transform_point2(point))
@@ -86,12 +99,29 @@ impl WorldModel {
         self.hens.distance_to_nearest(position) - self.config.radius - self.config.hen_distance - HEN_GAP
     }
 
-    /// How much nearer to a wall, a keep-out zone or an egg a robot at `position` could come, in metres.
-    /// `clearance` is the pen's [`Pen::clearance_at`] that position.
+    /// How much nearer to a wall, an obstacle or an egg a robot at `position` could come, in metres.
+    /// `clearance` is the [`Self::clearance_at`] that position.
     pub(super) fn obstacle_margin(&self, position: DVec2, clearance: f64, ignored_egg: Option<EggId>) -> f64 {
         let eggs = self.eggs.on_floor().filter(|egg| Some(egg.id) != ignored_egg);
         let nearest = eggs.map(|egg| egg.position.distance(position)).fold(clearance, f64::min);
         nearest - self.config.radius - OBSTACLE_GAP
+    }
+
+    /// The distance from a point to the nearest wall, keep-out zone or obstacle, as far as that matters to the robot.
+    pub(super) fn clearance_at(&self, point: DVec2) -> f64 {
+        let limit = self.config.radius + 2.0 * OBSTACLE_GAP;
+        self.pen.clearance_at(point.into()).min(self.obstacles.distance_at(&self.floor, point, limit))
+    }
+
+    /// Makes the floor's cells know of the obstacles as they are now. This is for a copy that is then planned on.
+    pub(super) fn merge_obstacles(&mut self) {
+        self.obstacles.bridge_gaps(&self.floor);
+        let distances = self.obstacles.distances(&self.floor);
+        let is_open = open_floor(&self.floor, &distances, self.pose_filter.position());
+        for ((cell, distance), is_open) in self.floor.cells.iter_mut().zip(distances).zip(is_open) {
+            cell.clearance = cell.clearance.min(distance);
+            cell.is_enclosed = !is_open;
+        }
     }
 
     /// The cheapest path from the robot to every cell.

@@ -5,6 +5,9 @@ use clutch_image::Size;
 use crate::Detections;
 use crate::detections::{BACKGROUND, Interpolation};
 
+/// Something that is not floor is an obstacle if it is at least this many cells high in the image.
+const MIN_OBSTACLE_CELLS: usize = 6;
+
 impl Detections {
     /// Whether they come from a model that tells floor from obstacles.
     pub fn has_floor(&self) -> bool {
@@ -22,6 +25,26 @@ impl Detections {
         let column = Interpolation::new(x / cell_width, grid.width);
         let row = Interpolation::new(y / cell_height, grid.height);
         Some(self.floor_logit(column, row) > min_logit)
+    }
+
+    /// For each column of cells, the lowest point where an obstacle stands on clear floor, in the source image's pixels.
+    pub fn obstacle_feet(&self) -> impl Iterator<Item = [f32; 2]> {
+        let grid = self.logits.size();
+        let [cell_width, cell_height] = self.cell_size();
+        (0..grid.width).filter_map(move |x| {
+            let min_logit = self.min_floor_logit?;
+            let is_background = |y: usize| self.labels[y * grid.width + x] == BACKGROUND;
+            let is_floor = |y: usize| {
+                self.logits.cell(y * grid.width + x).last().is_some_and(|&logit| f32::from(logit) > min_logit)
+            };
+            let is_foot = |&y: &usize| {
+                (y - MIN_OBSTACLE_CELLS..y).rev().all(|above| !is_floor(above) && is_background(above))
+                    && is_floor(y)
+                    && is_background(y)
+            };
+            let y = (MIN_OBSTACLE_CELLS..grid.height).rev().find(is_foot)?;
+            Some([(x as f32 + 0.5) * cell_width, y as f32 * cell_height])
+        })
     }
 
     /// For each pixel of the source image scaled to `size`, whether it is clear floor: floor with no instance on it.
@@ -83,6 +106,18 @@ mod tests {
             let mask = detections(threshold).floor_mask(Size::new(16, 16)).unwrap();
             assert_eq!((0..16).position(|y| mask[y * 16 + 12]), Some(first_row), "at {threshold}");
         }
+    }
+
+    #[test]
+    fn a_post_of_one_cell_has_a_foot_and_a_speck_or_a_hen_has_none() {
+        let mut detections =
+            Detections { size: Size::new(12, 40), min_floor_logit: Some(0.0), ..Detections::default() };
+        let is_post = |cell: usize| cell / 3 < 7 && cell % 3 < 2;
+        for (cell, logits) in detections.logits.reshape(Size::new(3, 10), 3).chunks_mut(3).enumerate() {
+            logits.copy_from_slice(&[0, 0, if is_post(cell) || cell == 20 { -40 } else { 40 }]);
+        }
+        detections.labels = (0..30).map(|cell| u8::from(is_post(cell) && cell % 3 == 1)).collect();
+        assert_eq!(detections.obstacle_feet().collect::<Vec<_>>(), [[2.0, 28.0]]);
     }
 
     #[test]

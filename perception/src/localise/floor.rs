@@ -54,6 +54,16 @@ impl FloorGrid {
                 }
             }
         }
+        // A post, or a board that is seen from its edge, can stand between the centres of the cells.
+        for [x, y] in detections.obstacle_feet().filter(|&[x, y]| !rig.is_own_part([x, y - 1.0], detections.size())) {
+            let Ok(foot) = camera.locate(Pixel { x: x.into(), y: y.into() }, 0.0) else { continue };
+            let foot = Vector2::new(foot.x, foot.y);
+            let inside = foot + (foot - Vector2::new(lens.x, lens.y)).normalize() * FOOT_DEPTH / 2.0;
+            if inside.amax() < HALF_EXTENT {
+                let [column, row] = [inside.x, inside.y].map(|metres| ((metres + HALF_EXTENT) / RESOLUTION) as usize);
+                self.cells[row.min(CELLS - 1)][column.min(CELLS - 1)] = OccupancyGrid::OCCUPIED;
+            }
+        }
     }
 
     /// Marks as occupied each cell that a footprint may reach into.

@@ -47,8 +47,10 @@ impl Envelope {
         let radius = radius.max(crate::physics::TRUNK_RADIUS);
         // A straight arm has no play, so its last tenth is not used.
         let farthest = ahead + ((0.9 * arm).powi(2) - (up - hand - PAD_HEIGHT).powi(2)).max(0.0).sqrt();
+        // Between grasps, the upper arm stands about upright.
+        let height = up + body.arm.links.upper_arm as f32 + LINK_RADIUS;
         let nearest = radius + 2.0 * PAD_HALF_LENGTH;
-        Self { radius, height: up + LINK_RADIUS, reach: nearest..farthest, shoulder: vec2(ahead, up), hand }
+        Self { radius, height, reach: nearest..farthest, shoulder: vec2(ahead, up), hand }
     }
 }
 
@@ -159,8 +161,8 @@ mod tests {
     #[test]
     fn the_arm_needs_headroom_and_the_body_a_door() {
         let shelf_at = |height: f32| [[vec3(0.0, 1.5, height), vec3(2.0, 2.0, height + 0.05)]];
-        assert!(!is_reachable(vec2(1.0, 1.7), &shelf_at(0.15)));
-        assert!(is_reachable(vec2(1.0, 1.7), &shelf_at(0.35)));
+        assert!(!is_reachable(vec2(1.0, 1.6), &shelf_at(0.15)));
+        assert!(is_reachable(vec2(1.0, 1.6), &shelf_at(0.35)));
 
         let fence_with_door = |width: f32| [[vec3(width, 1.0, 0.0), vec3(2.0, 1.05, 0.5)]];
         assert!(!is_reachable(vec2(1.0, 1.7), &fence_with_door(0.3)));

@@ -15,7 +15,7 @@ const STALL_CURRENT: f32 = 2.5;
 #[derive(Default)]
 pub(super) struct Battery {
     /// In ampere hours.
-    used: f32,
+    pub(super) used: f32,
     /// In amperes.
     current: f32,
 }

@@ -4,6 +4,8 @@
 //! controller reaches all of this only through the `devices`, which tell it no more than real ones would.
 
 mod battery;
+#[cfg(test)]
+mod coop_tests;
 mod devices;
 mod eggs;
 mod furniture;

@@ -90,3 +90,15 @@ impl JawDrive {
         per_radian / (2.0 * self.pinion_radius * self.pinion_radius)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gears_with_backlash_pass_no_torque_until_their_play_is_taken_up() {
+        let servo = ServoModel::NOMINAL.with_backlash();
+        assert_eq!(servo.torque(0.4 * BACKLASH), 0.0);
+        assert!((servo.torque(-BACKLASH) - ServoModel::NOMINAL.torque(-BACKLASH / 2.0)).abs() < 1e-6);
+    }
+}

@@ -1,0 +1,53 @@
+//! Tests of what a furnished coop adds to the physics.
+
+use clutch_bus::messages::Twist;
+use clutch_control::body::{Body, Quadruped};
+use clutch_control::{Base, BaseCommand, CONTROL_PERIOD};
+use clutch_dataset::synthetic::{Colour, Rng, vec2};
+use glam::{Vec3A, vec3};
+use rand::SeedableRng;
+
+use super::{Physics, Terrain};
+use crate::coop::{Coop, FloorPlan, Piece, Shape, Solid};
+use crate::planar_pose::PlanarPose;
+use crate::render::Paint;
+
+/// Gets up at x = 0.5, and is told to walk along x for 12 s. A beam with its underside at this height lies across x = 1.2.
+fn walk_at_beam(height: f32, speed: f64) -> Physics {
+    let rng = &mut Rng::seed_from_u64(1);
+    let shape = Shape::Cuboid { half_size: Vec3A::new(0.03, 1.0, 0.03) };
+    let beam = Solid::new(shape, vec3(1.2, 1.0, height + 0.03), Paint::plain(Colour::ONE, rng));
+    let furniture = vec![Piece { name: "beam", solids: vec![beam], is_at_wall: false, nests: Vec::new() }];
+    let coop = Coop { plan: FloorPlan::rectangle(vec2(4.0, 2.0)), furniture };
+    let start = PlanarPose { x: 0.5, y: 1.0, heading: 0.0 };
+    let terrain = Terrain::random(coop.plan.size, rng);
+    let mut physics = Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025);
+    let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+    for _ in 0..600 {
+        physics.tick();
+        let command = BaseCommand { twist: Twist::planar(speed, 0.0), ..BaseCommand::stand() };
+        if robot.step(&command, CONTROL_PERIOD).is_err() {
+            break;
+        }
+    }
+    physics
+}
+
+#[test]
+fn a_beam_at_the_height_of_the_trunk_or_of_the_arm_is_struck_and_a_higher_one_is_not() {
+    for height in [0.12, 0.33] {
+        let physics = walk_at_beam(height, 0.2);
+        assert!(physics.obstacle_contacts() > 0, "at {height}");
+    }
+    let physics = walk_at_beam(0.5, 0.2);
+    assert_eq!(physics.obstacle_contacts(), 0);
+    assert!(physics.body_pose().position.x > 1.5, "{:?}", physics.body_pose());
+}
+
+#[test]
+fn walking_drains_the_battery_faster_than_standing() {
+    let used = |speed: f64| walk_at_beam(0.5, speed).battery.unwrap().used;
+    let standing = used(0.0);
+    assert!(standing > 0.005, "{standing} Ah");
+    assert!(used(0.2) > 1.2 * standing);
+}
