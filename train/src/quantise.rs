@@ -5,7 +5,7 @@ use tch::{Kind, Tensor};
 
 use crate::architecture::HEAD;
 use crate::loader::MicroBatch;
-use crate::network::{Layer, Weights, to_vec};
+use crate::network::{Weights, to_vec};
 
 const HISTOGRAM_BINS: usize = 512;
 /// The largest quantised activation.
@@ -54,36 +54,7 @@ pub fn quantise(graph: &Graph, weights: &Weights, calibration_set: &[MicroBatch]
             _ => input_scale,
         };
     }
-    let corrected = with_corrected_biases(&graph, weights, calibration_set);
-    with_weights(graph, &corrected)
-}
-
-/// Bias correction (Nagel et al., 2019). Rounding a filter shifts its mean output, and its bias takes that shift back.
-fn with_corrected_biases(graph: &Graph, weights: &Weights, calibration_set: &[MicroBatch]) -> Weights {
-    let channel_means = |output: &Tensor| output.mean_dim([0, 2, 3].as_slice(), true, Kind::Float);
-    let is_conv = |node: usize| matches!(graph.nodes[node].op, Op::Conv(_));
-    let round = |layer: &Layer| Layer { weights: fake_quantise(&layer.weights), bias: layer.bias.shallow_clone() };
-    let rounded = Weights { layers: weights.layers.iter().map(round).collect() };
-    let mut corrected = weights.map(Tensor::detach);
-    for batch in calibration_set {
-        let images = batch.images(weights.device());
-        let mut exact_means = Vec::new();
-        let _logits = weights.forward_with_hook(graph, &images, |_, output| {
-            exact_means.push(channel_means(&output));
-            output
-        });
-        let mut layers = corrected.layers.iter_mut();
-        let _logits = rounded.forward_with_hook(graph, &images, |node, output| {
-            if !is_conv(node) {
-                return output;
-            }
-            let shift = &exact_means[node] - channel_means(&output);
-            let layer = layers.next().expect("each convolution has a layer");
-            layer.bias = &layer.bias + shift.flatten(0, -1) / calibration_set.len() as f64;
-            output + shift
-        });
-    }
-    corrected
+    with_weights(graph, weights)
 }
 
 /// `graph` with these weights, and with its activation scales unchanged.
