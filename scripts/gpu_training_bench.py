@@ -78,7 +78,9 @@ def main() -> None:
     for name, recipe in RECIPES.items():
         ours, waiting = clutch_speed(arguments.clutch, arguments.data, recipe)
         theirs = torch_speed(arguments.model, recipe)
-        print(f"{torch.cuda.get_device_name()}, {name}: Clutch {ours:.0f} images/s ({waiting:.0f}% waiting for scenes),")
+        print(
+            f"{torch.cuda.get_device_name()}, {name}: Clutch {ours:.0f} images/s ({waiting:.0f}% waiting for scenes),"
+        )
         print(f"  PyTorch {theirs:.0f} images/s; the ratio is {ours / theirs:.2f}")
 
 

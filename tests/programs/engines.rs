@@ -7,7 +7,7 @@ use std::process::Command;
 use clutch_image::Size;
 use clutch_tests::{
     RunCommand, TestDir, assert_contains, assert_contains_all, compare_detections, fixture_path, free_endpoint, nest,
-    nest_with_hen,
+    nest_with_hen, number, string,
 };
 
 const NO_FAULT: &str = "";
@@ -40,6 +40,16 @@ fn auto_takes_the_gpu_which_gives_the_same_lines_and_masks_as_the_cpu() {
     assert_eq!(gpu.stdout, cpu.stdout);
     dir.assert_same_bytes("gpu/a.png", "cpu/a.png");
     dir.assert_same_bytes("gpu/b.png", "cpu/b.png");
+}
+
+#[test]
+fn each_kernel_on_the_gpu_is_timed() {
+    let dir = TestDir::default();
+    let mut bench = clutch_on_gpu(&dir, NO_FAULT, "bench --json --layers --engine cuda --model");
+    let lines = bench.arg(fixture_path("model-clear-floor.onnx")).expect_success().json_lines();
+    assert_eq!(lines[0]["kernel"], "copy");
+    assert!(lines.iter().any(|line| line["layer"].is_string() && string(&line["kernel"]).starts_with("conv_")));
+    assert!(lines.iter().all(|line| number(&line["median_ms"]) > 0.0), "{lines:?}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use clutch_bus::messages::{StateName, Status, Twist};
 use clutch_bus::{Bus, CMD_VEL};
-use clutch_sim::{InjectedFault, PerceptionOptions, Scenario, ScheduledFault, Simulation};
+use clutch_sim::{CoopKind, InjectedFault, PerceptionOptions, Scenario, ScheduledFault, Simulation};
 use clutch_tests::{
     RunCommand, Subscription, TestDir, array, assert_contains, assert_contains_all, free_endpoint, integer, number,
     string,
@@ -67,6 +67,47 @@ fn the_recording_of_a_simulated_mission_replays_exactly() {
     let dir = TestDir::default();
     dir.clutch("sim --minutes 0.1 --pen 1.5 --record sim.mcap").expect_success();
     assert_contains(&dir.clutch("replay sim.mcap --verify --from 3").expect_success().stdout, "are identical");
+}
+
+#[test]
+fn a_furnished_coop_is_rendered_for_the_real_network_and_shown_in_the_view() {
+    let dir = TestDir::default();
+    let lines = dir.clutch("sim --json --coop furnished --minutes 0.1 --rrd coop.rrd").expect_success().json_lines();
+    let outcome = lines.last().unwrap();
+    assert_eq!(outcome["eggs"], 8, "{outcome}");
+    assert!(integer(&outcome["reachable"]) >= 7, "{outcome}");
+    assert_eq!(outcome["obstacle_contacts"], 0, "{outcome}");
+    assert_eq!(outcome["seen_hen_contacts"], 0, "{outcome}");
+    assert!(number(&outcome["network"]["frames"]) > 50.0, "{outcome}");
+    let view = dir.rerun("rrd stats coop.rrd").expect_success().stdout;
+    assert_contains_all(&view, &["pen/furniture/boxes", "pen/furniture/cylinders"]);
+
+    dir.clutch("sim --coop large --pen 3").expect_error("leave --pen out");
+    dir.clutch("sim --litter 30").expect_error("give --coop furnished");
+}
+
+/// Nothing stops the base on wheels, so a controller that knew only the walls would drive through the furniture.
+#[test]
+fn the_robot_goes_round_furniture_that_nobody_described() {
+    let missions = "sim --json --coop furnished --modelled --wheels --hens 0 --minutes 2 --runs 4";
+    let lines = TestDir::default().clutch(missions).expect_success().json_lines();
+    let total = lines.last().unwrap();
+    assert_eq!(total["obstacle_contacts"], 0, "{total}");
+    assert!(integer(&total["collected"]) >= 4, "{total}");
+}
+
+#[test]
+fn in_a_furnished_coop_the_owner_empties_a_full_basket_and_sends_the_robot_out_again() {
+    let mut scenario = Scenario::in_coop(4, CoopKind::Furnished);
+    scenario.hens = 0;
+    scenario.mission.pockets = 1;
+    let bus = Bus::open(None, None).unwrap();
+    let mut simulation = Simulation::new(scenario, PerceptionOptions::default(), &bus).unwrap();
+    while simulation.outcome().collected < 2 {
+        assert!(!simulation.is_over(), "{:?}, and {:?}", simulation.outcome(), simulation.status());
+        simulation.tick().unwrap();
+    }
+    assert!(simulation.outcome().broken.is_empty(), "{:?}", simulation.outcome());
 }
 
 #[test]

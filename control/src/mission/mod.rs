@@ -3,7 +3,7 @@
 //! ```text
 //! odometry, markers ─▶ pose_filter ─┐
 //! clear floor ───────▶ floor_map ───┤
-//! feet of obstacles ─▶ obstacle_map ┤
+//! occupied floor ────▶ obstacle_map ┤
 //! egg tracks ────────▶ egg_map ─────┼─▶ world ─▶ planner (cost_map, path_planner, goal_selection)
 //! hen tracks ────────▶ hen_map ─────┘                                               │
 //!                         a velocity ◀─ collision ◀─ blind_spot ◀─┬─ trip ◀─────────┤
