@@ -12,6 +12,7 @@ use rand::SeedableRng;
 
 use super::{EggPlacement, EggSize, EggState, Physics, Terrain};
 use crate::Scenario;
+use crate::coop::{Coop, FloorPlan};
 use crate::planar_pose::PlanarPose;
 
 /// Where perception would put the egg: along the camera's ray, on the level floor that the controller assumes.
@@ -51,6 +52,19 @@ impl Trial {
         trial
     }
 
+    /// Any hen's egg, sunk by up to a third into deep litter.
+    fn sunk(seed: u64) -> Self {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let width = rng.uniform(0.035, 0.05);
+        let egg = EggPlacement {
+            position: vec2(rng.uniform(0.78, 0.82), rng.uniform(0.47, 0.53)),
+            heading: rng.angle(),
+            size: EggSize { width, length: width * rng.uniform(1.25, 1.4) },
+            sunk: Some(rng.uniform(0.0, width / 3.0)),
+        };
+        Self::new(egg, Terrain::random(Vec2::ONE, rng), Body::default(), 1.0, rng)
+    }
+
     /// The longest egg of a width. The real springs are `spring_error` times as stiff as the configured ones.
     fn with_egg(width: f32, heading: f32, spring_stiffness: f64, spring_error: f64) -> Self {
         let rng = &mut Rng::seed_from_u64(1);
@@ -68,7 +82,11 @@ impl Trial {
     fn new(egg: EggPlacement, terrain: Terrain, body: Body, spring_error: f64, rng: &mut Rng) -> Self {
         let mut real_body = body.clone();
         real_body.arm.spring_stiffness *= spring_error;
-        let physics = Physics::new(terrain, &real_body, PlanarPose { x: 0.5, y: 0.5, heading: 0.0 }, 0.0, &[egg], rng);
+        let mut physics =
+            Physics::new(terrain, &real_body, PlanarPose { x: 0.5, y: 0.5, heading: 0.0 }, 0.0, &[egg], rng);
+        if egg.sunk.is_some() {
+            physics = physics.in_coop(&Coop::bare(FloorPlan::rectangle(Vec2::ONE)), 0.025);
+        }
         let robot = Quadruped::new(body, physics.hardware()).unwrap();
         let grasp = Grasp { width: egg.size.width, heading: egg.heading, ..Grasp::default() };
         let mut trial = Self { physics, robot, grasp, peak_force: 0.0 };
@@ -193,4 +211,17 @@ fn jaws_that_close_until_their_springs_are_solid_crush_an_egg_with_the_stall_for
     }
     assert_eq!(trial.egg().broken, Some("squeezed"));
     assert!((45.0..55.0).contains(&trial.force()), "{}", trial.force());
+}
+
+#[test]
+fn a_tapering_egg_that_is_sunk_in_litter_is_stowed_whole_after_a_halt() {
+    for seed in 0..8 {
+        let mut trial = Trial::sunk(seed);
+        trial.request(Grasp::PICK);
+        for _ in 0..200 {
+            trial.tick(true, Some(trial.grasp));
+        }
+        trial.request(Grasp::STOW);
+        trial.assert_stowed_whole();
+    }
 }
