@@ -132,7 +132,7 @@ fn a_hen_in_the_way_stops_the_robot() {
 }
 
 #[test]
-fn replay_ends_although_a_subscriber_is_stem() {
+fn replay_ends_although_a_subscriber_is_frozen() {
     let dir = dir_with_frames(&nest(1), 60);
     let endpoint = free_endpoint();
     let replay = dir.clutch(&format!("replay in --no-view --wait --fps 20 --listen {endpoint}")).start();

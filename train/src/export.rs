@@ -11,7 +11,7 @@ use crate::architecture::INPUT_SIZE;
 use crate::checkpoint::{TrainingState, Validation};
 use crate::console::log_once;
 use crate::loader::MicroBatch;
-use crate::network::Weights;
+use crate::network::{Layer, Weights};
 use crate::quantise;
 use crate::recipe::Recipe;
 use crate::scores::Scores;
@@ -70,8 +70,12 @@ impl<'a> Exporter<'a> {
         for (name, scores) in self.validator.classes.iter().zip(&validation.scores.classes) {
             classes.push(class(name, scores.threshold));
         }
-        // The engines use only 7 bits of a weight. Without its last 16, the file compresses to half of its size.
-        let weights = weights.map(|tensor| tensor.to_kind(Kind::BFloat16).to_kind(Kind::Float));
+        // A weight is quantised to 7 bits, so it needs no more than bfloat16. The file then compresses to half of its size.
+        let shorten = |layer: &Layer| Layer {
+            weights: layer.weights.to_kind(Kind::BFloat16).to_kind(Kind::Float),
+            bias: layer.bias.shallow_clone(),
+        };
+        let weights = Weights { layers: weights.layers.iter().map(shorten).collect() };
         let graph = quantise::quantise(&self.validator.graph, &weights, &self.calibration_set);
         model(graph, classes, provenance)
     }

@@ -86,6 +86,11 @@ impl FloorMap {
         }
     }
 
+    /// The cell must be seen to be clear again before the robot goes near it.
+    pub(super) fn forget(&mut self, cell: CellIndex) {
+        self.cells[cell].frames_clear = 0;
+    }
+
     /// The distance between two opposite corners of the grid, in metres.
     pub(super) fn diagonal(&self) -> f64 {
         RESOLUTION * self.size.as_dvec2().length()

@@ -47,7 +47,7 @@ const MAX_VIEWING_SHARE: f64 = 0.75;
 /// Together they outlast several hens that each sit for a minute.
 const RETRY_DELAY: f64 = 10.0;
 const MAX_VISITS: u8 = 18;
-/// A visit counts as this many if no hen is near the egg, so that waiting will not free it.
+/// A visit counts as this many if no hen is about, so that waiting will not free the egg.
 const SHUT_IN_VISITS: u8 = 6;
 /// Floor within this many metres of a known egg is not searched.
 const EGG_SURROUNDINGS: f64 = 0.15;
@@ -170,7 +170,8 @@ pub(super) fn postpone(world: &mut WorldModel, purpose: Purpose) {
         }
         Purpose::Collect { egg } | Purpose::Inspect { egg } => {
             let is_shut_in = matches!(purpose, Purpose::Inspect { .. })
-                && world.eggs.get(egg).is_some_and(|egg| egg.is_well_seen() && world.hen_margin(egg.position) > 0.0);
+                && !world.has_hens()
+                && world.eggs.get(egg).is_some_and(Egg::is_well_seen);
             let Some(egg) = world.eggs.get_mut(egg) else { return };
             egg.failed_visits = egg.failed_visits.saturating_add(if is_shut_in { SHUT_IN_VISITS } else { 1 });
             egg.retry_at = retry_at;
@@ -178,6 +179,8 @@ pub(super) fn postpone(world: &mut WorldModel, purpose: Purpose) {
                 egg.fate = Fate::Unreachable;
             }
         }
+        // What bars the way home may be a mistake of the network, or may have been moved.
+        Purpose::Home if !world.has_hens() => world.obstacles.forget(&mut world.floor),
         Purpose::GiveWay | Purpose::Home => {}
     }
 }

@@ -8,7 +8,7 @@ use glam::{DVec2, dvec2};
 
 use super::MissionConfig;
 use super::egg_map::{track_position, track_std_dev};
-use super::floor_map::{is_free, occupancy_at};
+use super::floor_map::is_free;
 use super::path_follower::{SPEED_GAIN, TURN_GAIN};
 
 /// The robot walks until the egg is within this many metres of the grasp point, ahead and to the side.
@@ -35,8 +35,6 @@ const SEARCH_RADIUS: f64 = 0.15;
 const VERIFICATION_FRAMES: u32 = 6;
 /// An egg within this many metres of the grasp point has not moved.
 const UNMOVED_RADIUS: f64 = 0.025;
-/// Another egg within this many metres of it makes its place seem occupied.
-const CLUTCH_RADIUS: f64 = 0.09;
 /// The pick has missed if this many of those frames show the egg unmoved.
 const FRAMES_FOR_MISS: u32 = 2;
 /// The egg is gone if this many of them show bare floor in its place, and fewer eggs than before.
@@ -237,10 +235,7 @@ impl GraspSequence {
             evidence.egg_unmoved += 1;
         }
         let has_fewer_eggs = self.count_eggs_within(SEARCH_RADIUS, input.egg_tracks) < self.eggs_before;
-        // A frame marks the floor around an egg as occupied, so a place in a clutch never shows as free.
-        let is_in_clutch = self.count_eggs_within(CLUTCH_RADIUS, input.egg_tracks) > 0
-            && occupancy_at(floor, self.grasp_point()) != OccupancyGrid::UNKNOWN;
-        if has_fewer_eggs && (is_free(floor, self.grasp_point()) || is_in_clutch) {
+        if has_fewer_eggs && is_free(floor, self.grasp_point()) {
             evidence.egg_gone += 1;
         }
         evidence

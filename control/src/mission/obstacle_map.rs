@@ -29,53 +29,83 @@ const MAX_SHELF_SPAN: f64 = 0.9;
 #[derive(Clone)]
 pub(super) struct ObstacleMap {
     evidence: Vec<u8>,
+    /// Whether the robot's body has been over the cell. Nothing low can be above it then.
+    is_walked: Vec<bool>,
+}
+
+/// What a frame's occupied cell is taken to show.
+pub(super) enum Occupant {
+    Obstacle,
+    /// An egg, which lies on the floor.
+    Egg,
+    /// A hen, or the margin around an egg. Neither says anything of the floor.
+    Other,
 }
 
 impl ObstacleMap {
     pub(super) fn new(floor: &FloorMap) -> Self {
-        Self { evidence: vec![0; floor.cells.len()] }
+        Self { evidence: vec![0; floor.cells.len()], is_walked: vec![false; floor.cells.len()] }
     }
 
     pub(super) fn contains(&self, cell: CellIndex) -> bool {
         self.evidence[cell] >= OBSTACLE_FROM
     }
 
-    /// Takes in one frame, up to `range` from the robot. `is_egg_or_hen` says which points of the robot's frame are
-    /// occupied by those, since they have maps of their own.
+    /// The robot's body is over these cells, so nothing stands there.
+    pub(super) fn mark_walked(&mut self, cells: impl Iterator<Item = CellIndex>) {
+        for cell in cells {
+            self.evidence[cell] = 0;
+            self.is_walked[cell] = true;
+        }
+    }
+
+    /// Turns every obstacle back into floor that has not been seen.
+    pub(super) fn forget(&mut self, floor: &mut FloorMap) {
+        for cell in (0..self.evidence.len()).filter(|&cell| self.contains(cell)) {
+            floor.forget(cell);
+        }
+        self.evidence.fill(0);
+    }
+
+    /// Takes in one frame, up to `range` from the robot. `occupant_at` gets a point of the robot's frame.
     pub(super) fn update(
         &mut self,
         floor: &FloorMap,
         frame: &OccupancyGrid,
         pen_from_robot: DAffine2,
         range: f64,
-        is_egg_or_hen: impl Fn(DVec2) -> bool,
+        occupant_at: impl Fn(DVec2) -> Occupant,
     ) {
         let robot_from_pen = pen_from_robot.inverse();
         for cell in floor.cells_within(pen_from_robot.translation, range) {
             let point = robot_from_pen.transform_point2(floor.cells[cell].centre);
             let evidence = &mut self.evidence[cell];
-            match occupancy_at(frame, point) {
-                OccupancyGrid::FREE => *evidence = evidence.saturating_sub(MISS),
-                OccupancyGrid::OCCUPIED
-                    if floor.cells[cell].clearance > KNOWN_WALL_TOLERANCE && !is_egg_or_hen(point) =>
-                {
-                    *evidence = (*evidence + HIT).min(MAX_EVIDENCE);
-                }
-                _ => {}
-            }
+            let is_at_known_wall = floor.cells[cell].clearance <= KNOWN_WALL_TOLERANCE;
+            *evidence = match occupancy_at(frame, point) {
+                OccupancyGrid::FREE => evidence.saturating_sub(MISS),
+                OccupancyGrid::OCCUPIED => match occupant_at(point) {
+                    Occupant::Obstacle if !is_at_known_wall => (*evidence + HIT).min(MAX_EVIDENCE),
+                    Occupant::Egg => evidence.saturating_sub(MISS),
+                    Occupant::Obstacle | Occupant::Other => *evidence,
+                },
+                _ => *evidence,
+            };
         }
     }
 
-    /// Adds the line between each two obstacles that may carry a shelf.
-    pub(super) fn bridge_gaps(&mut self, floor: &FloorMap) {
+    /// Adds the line between each two obstacles that may carry a shelf. No line is drawn across floor that the robot has
+    /// walked on, or across a point that `must_stay_open`.
+    pub(super) fn bridge_gaps(&mut self, floor: &FloorMap, must_stay_open: impl Fn(DVec2) -> bool) {
         let is_leg = |&cell: &CellIndex| self.contains(cell) && floor.cells[cell].clearance < MAX_SHELF_DEPTH;
         let legs: Vec<&Cell> = (0..floor.cells.len()).filter(is_leg).map(|cell| &floor.cells[cell]).collect();
         for (index, from) in legs.iter().enumerate() {
             for to in legs[..index].iter().filter(|to| to.centre.distance(from.centre) < MAX_SHELF_SPAN) {
                 let middle = &floor.cells[floor.cell_at(from.centre.midpoint(to.centre))];
                 let is_as_deep = |cell: &Cell| (cell.clearance - from.clearance).abs() < 1.5 * RESOLUTION;
-                if is_as_deep(to) && is_as_deep(middle) {
-                    for cell in floor.cells_between(from.centre, to.centre) {
+                let line = || floor.cells_between(from.centre, to.centre);
+                let is_open = |cell: CellIndex| self.is_walked[cell] || must_stay_open(floor.cells[cell].centre);
+                if is_as_deep(to) && is_as_deep(middle) && !line().any(is_open) {
+                    for cell in line() {
                         self.evidence[cell] = MAX_EVIDENCE;
                     }
                 }
@@ -117,6 +147,8 @@ mod tests {
     use crate::fixtures::{clear_floor, square_pen};
 
     const ROBOT: DVec2 = dvec2(1.0, 1.0);
+    const HEN: DVec2 = dvec2(0.625, 0.625);
+    const EGG: DVec2 = dvec2(1.025, 0.425);
 
     /// Shows the map one view of a 2 x 2 m pen for a number of frames. The robot stands in its middle, and faces along x.
     fn show(map: &mut ObstacleMap, floor: &FloorMap, frames: usize, is_foot: impl Fn(DVec2) -> bool) {
@@ -125,9 +157,13 @@ mod tests {
         let mut frame = OccupancyGrid { resolution: RESOLUTION as f32, width: 40, height: 40, data, ..clear_floor() };
         frame.origin.position.x = -ROBOT.x;
         frame.origin.position.y = -ROBOT.y;
-        let is_hen = |point: DVec2| point.distance(dvec2(-0.4, -0.4)) < 0.1;
+        let occupant_at = |point: DVec2| match ROBOT + point {
+            point if point.distance(HEN) < 0.1 => Occupant::Other,
+            point if point.distance(EGG) < 0.04 => Occupant::Egg,
+            _ => Occupant::Obstacle,
+        };
         for _ in 0..frames {
-            map.update(floor, &frame, DAffine2::from_translation(ROBOT), 1.0, is_hen);
+            map.update(floor, &frame, DAffine2::from_translation(ROBOT), 1.0, occupant_at);
         }
     }
 
@@ -151,10 +187,24 @@ mod tests {
     }
 
     #[test]
+    fn a_false_obstacle_goes_when_an_egg_is_seen_there_or_the_robot_is_there_or_must_look_again() {
+        let mut floor = FloorMap::new(&square_pen());
+        floor.reset(ROBOT, 2.0);
+        let mut map = ObstacleMap::new(&floor);
+        let [under_egg, under_robot, elsewhere] = [EGG, ROBOT, dvec2(1.5, 1.5)].map(|point| floor.cell_at(point));
+        map.evidence[under_egg] = MAX_EVIDENCE;
+        show(&mut map, &floor, 20, posts_at(&[under_egg, under_robot, elsewhere].map(|cell| floor.cells[cell].centre)));
+        map.mark_walked(floor.cells_within(ROBOT, 0.15));
+        assert_eq!([under_egg, under_robot, elsewhere].map(|cell| map.contains(cell)), [false, false, true]);
+        map.forget(&mut floor);
+        assert!(!map.contains(elsewhere) && floor.cells[elsewhere].is_unseen());
+    }
+
+    #[test]
     fn a_hen_and_a_known_wall_are_no_obstacles() {
         let floor = FloorMap::new(&square_pen());
         let mut map = ObstacleMap::new(&floor);
-        show(&mut map, &floor, 100, posts_at(&[dvec2(0.625, 0.625), dvec2(1.925, 1.025)]));
+        show(&mut map, &floor, 100, posts_at(&[HEN, dvec2(1.925, 1.025)]));
         assert_eq!(map.distance_at(&floor, ROBOT, 1.0), 1.0);
     }
 
@@ -164,12 +214,15 @@ mod tests {
         let is_bridged = |legs: [DVec2; 2]| {
             let mut map = ObstacleMap::new(&floor);
             show(&mut map, &floor, 10, posts_at(&legs));
-            map.bridge_gaps(&floor);
+            map.mark_walked(floor.cells_within(dvec2(0.3, 1.0), 0.15));
+            map.bridge_gaps(&floor, |point| point.distance(dvec2(1.7, 1.0)) < 0.25);
             map.distance_at(&floor, legs[0].midpoint(legs[1]), 1.0) < RESOLUTION
         };
         assert!(is_bridged([dvec2(0.675, 1.675), dvec2(1.375, 1.675)]));
         assert!(!is_bridged([dvec2(0.675, 1.275), dvec2(1.375, 1.275)]), "these stand free");
         assert!(!is_bridged([dvec2(1.225, 1.725), dvec2(1.725, 1.225)]), "these are at different walls");
+        assert!(!is_bridged([dvec2(0.325, 0.675), dvec2(0.325, 1.375)]), "the robot has been between these");
+        assert!(!is_bridged([dvec2(1.675, 0.675), dvec2(1.675, 1.375)]), "its home is between these");
     }
 
     #[test]

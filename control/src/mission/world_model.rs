@@ -8,9 +8,9 @@ use glam::{DVec2, dvec2};
 
 use super::cost_map::CostMap;
 use super::egg_map::{EggId, EggMap, track_position};
-use super::floor_map::{Cell, FloorMap, is_free};
+use super::floor_map::{Cell, FloorMap, RESOLUTION, is_free};
 use super::hen_map::HenMap;
-use super::obstacle_map::{ObstacleMap, open_floor};
+use super::obstacle_map::{ObstacleMap, Occupant, open_floor};
 use super::path_planner::ShortestPaths;
 use super::pose_filter::PoseFilter;
 use super::{MissionConfig, MissionSetup, Pen};
@@ -79,12 +79,9 @@ impl WorldModel {
         let range = self.config.detection_range;
         let has_seen_new_floor = self.floor.update(floor, pen_from_robot, range);
 
-        let is_egg_or_hen = |point: DVec2| {
-            let is_on = |centre: DVec2, radius: f32| centre.distance(point) < f64::from(radius) + FOOTPRINT_MARGIN;
-            tracks.eggs.iter().any(|egg| is_on(track_position(egg), egg.width / 2.0))
-                || tracks.hens.iter().any(|hen| is_on(dvec2(hen.position.x, hen.position.y), 1.5 * hen.radius))
-        };
-        self.obstacles.update(&self.floor, floor, pen_from_robot, range, is_egg_or_hen);
+        self.obstacles.update(&self.floor, floor, pen_from_robot, range, |point| occupant_at(tracks, point));
+        let under_body = self.floor.cells_within(pen_from_robot.translation, UNSEEN_RADIUS_SHARE * self.config.radius);
+        self.obstacles.mark_walked(under_body);
 
         let is_in_pen = |point: DVec2| polygon::signed_distance(&self.pen.outline, point.into()) > -MAX_BEYOND_WALL;
         let is_seen_clear = |point: DVec2| {
@@ -92,6 +89,11 @@ impl WorldModel {
         };
         self.eggs.update(&tracks.eggs, pen_from_robot, is_in_pen, is_seen_clear);
         has_seen_new_floor
+    }
+
+    /// Whether any hen is in view, or was a moment ago.
+    pub(super) fn has_hens(&self) -> bool {
+        self.hen_margin(self.pose_filter.position()).is_finite()
     }
 
     /// How much nearer to a hen a robot at `position` could come, in metres. It is negative if the robot is too near.
@@ -115,7 +117,9 @@ impl WorldModel {
 
     /// Makes the floor's cells know of the obstacles as they are now. This is for a copy that is then planned on.
     pub(super) fn merge_obstacles(&mut self) {
-        self.obstacles.bridge_gaps(&self.floor);
+        let home = self.pen.home_position();
+        let room = self.config.radius + 2.0 * OBSTACLE_GAP;
+        self.obstacles.bridge_gaps(&self.floor, |point| point.distance(home) < room);
         let distances = self.obstacles.distances(&self.floor);
         let is_open = open_floor(&self.floor, &distances, self.pose_filter.position());
         for ((cell, distance), is_open) in self.floor.cells.iter_mut().zip(distances).zip(is_open) {
@@ -130,5 +134,21 @@ impl WorldModel {
             |cell: &Cell| self.obstacle_margin(cell.centre, cell.clearance, None).min(self.hen_margin(cell.centre));
         let cost_map = CostMap::new(&self.floor, UNSEEN_RADIUS_SHARE * self.config.radius, margin);
         ShortestPaths::new(&self.floor, cost_map, self.pose_filter.position())
+    }
+}
+
+/// What occupies a point of the robot's frame. Eggs and hens have maps of their own.
+fn occupant_at(tracks: &Tracks, point: DVec2) -> Occupant {
+    let from_egg = tracks.eggs.iter().map(|egg| track_position(egg).distance(point) - f64::from(egg.width) / 2.0);
+    let from_egg = from_egg.fold(f64::INFINITY, f64::min);
+    let is_on_hen = |hen: &HenTrack| {
+        dvec2(hen.position.x, hen.position.y).distance(point) < 1.5 * f64::from(hen.radius) + FOOTPRINT_MARGIN
+    };
+    if from_egg < RESOLUTION / 2.0 {
+        Occupant::Egg
+    } else if from_egg < FOOTPRINT_MARGIN || tracks.hens.iter().any(is_on_hen) {
+        Occupant::Other
+    } else {
+        Occupant::Obstacle
     }
 }

@@ -13,8 +13,8 @@ const MIN_CONTACT_FORCE: f32 = 0.5;
 /// Pushes that follow each other within this many seconds are one contact.
 const CONTACT_SECONDS: f32 = 2.0;
 
-/// Adds the furniture, the inner walls of an L, and the hard floor under the litter.
-pub(super) fn add_coop(world: &mut PhysicsWorld, coop: &Coop, litter_depth: f32) {
+/// Adds the furniture, the inner walls of an L, and the hard floor, which is this far below z = 0.
+pub(super) fn add_coop(world: &mut PhysicsWorld, coop: &Coop, floor_depth: f32) {
     for solid in coop.solids() {
         let pose =
             Pose::from_parts(solid.centre().to_array().into(), Rotation::from_array(solid.rotation().to_array()));
@@ -26,7 +26,7 @@ pub(super) fn add_coop(world: &mut PhysicsWorld, coop: &Coop, litter_depth: f32)
             ColliderBuilder::cuboid(size.x, size.y, 1.0).translation(Vector::new(inner.x, inner.y, 0.0) + size);
         world.insert_collider(Surface::Wall.collider(outside), None);
     }
-    let boards = ColliderBuilder::cuboid(size.x, size.y, 1.0).translation(Vector::Z * (-1.0 - litter_depth));
+    let boards = ColliderBuilder::cuboid(size.x, size.y, 1.0).translation(Vector::Z * (-1.0 - floor_depth));
     world.insert_collider(Surface::Subfloor.collider(boards), None);
 }
 

@@ -177,7 +177,7 @@ impl Physics {
 
     /// Adds what a bare pen leaves out: furniture, loose litter of this depth, backlash, and a battery that drains.
     pub(crate) fn in_coop(mut self, coop: &Coop, litter_depth: f32) -> Self {
-        furniture::add_coop(&mut self.world, coop, litter_depth);
+        furniture::add_coop(&mut self.world, coop, litter_depth + self.terrain.roughness);
         self.robot.add_limb_colliders(&mut self.world);
         // The jaws go into the litter, down to the floor under it.
         for (_, collider) in self.world.colliders.iter_mut() {
