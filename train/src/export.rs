@@ -80,17 +80,22 @@ impl<'a> Exporter<'a> {
         model(graph, classes, provenance)
     }
 
-    /// Validates the exported model, and logs its scores beside those of its float weights.
-    pub fn log_quantisation_loss(&self, exported: &Model, validation: &Validation) -> Result<()> {
+    /// Quantising shifts the scores a little, so this chooses the thresholds again, for the exported model itself.
+    /// It logs that model's scores beside those of its float weights.
+    pub fn with_own_thresholds(&self, exported: &Model, validation: &Validation) -> Result<Model> {
         let Validation { step, scores: float_scores } = validation;
-        let int8_scores = self.validator.validate_int8(exported, float_scores)?;
+        let int8_scores = self.validator.validate_int8(exported)?;
         log_once!(info, "step {step} in floats: {float_scores}");
         log_once!(info, "step {step} in INT8:   {int8_scores}");
         let egg_f1 = |scores: &Scores| scores.classes.iter().find(|class| class.name == EGG)?.f1;
         if egg_f1(float_scores).zip(egg_f1(&int8_scores)).is_some_and(|(float, int8)| float - int8 > MAX_F1_DROP) {
             log_once!(warn, "quantising cost more than {MAX_F1_DROP} of egg F1; train for longer, or hold out more");
         }
-        Ok(())
+        let mut metadata = exported.metadata().clone();
+        for (class, scores) in metadata.classes.iter_mut().zip(&int8_scores.classes) {
+            class.threshold = scores.threshold;
+        }
+        Ok(Model::new(exported.graph().clone(), metadata)?)
     }
 }
 

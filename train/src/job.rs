@@ -209,13 +209,13 @@ impl Job<'_> {
 }
 
 impl Output<'_> {
-    /// Writes the best weights as the run's model. For the last checkpoint it also logs what quantisation has cost.
+    /// Writes the best weights as the run's model. For the last checkpoint it then validates that model itself.
     pub fn export_best(&self, checkpoint: &Checkpoint) -> Result<()> {
         let Some(validation) = checkpoint.state.best() else { return Ok(()) };
         let model = self.exporter.export(&checkpoint.best, &checkpoint.state, validation)?;
         self.folder.write(MODEL, &model.to_onnx())?;
         if checkpoint.state.is_last {
-            self.exporter.log_quantisation_loss(&model, validation)?;
+            self.folder.write(MODEL, &self.exporter.with_own_thresholds(&model, validation)?.to_onnx())?;
         }
         Ok(())
     }

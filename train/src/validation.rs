@@ -103,18 +103,18 @@ impl Validator {
 
     /// Scores float weights, and chooses each class's threshold.
     pub fn validate(&self, weights: &Weights) -> Result<ValidationResult> {
-        self.run(self.float_detectors(weights)?, None)
+        self.run(self.float_detectors(weights)?)
     }
 
-    /// Scores an exported model, at the thresholds that were chosen for its float weights.
-    pub fn validate_int8(&self, exported: &Model, float_scores: &Scores) -> Result<Scores> {
+    /// The same for an exported model.
+    pub fn validate_int8(&self, exported: &Model) -> Result<Scores> {
         let model = export::model_for_validation(exported.graph().clone(), &self.classes)?;
         let detectors = (0..self.pool.threads()).map(|_| int8_detector(&model)).collect::<Result<_>>()?;
-        Ok(self.run(detectors, Some(float_scores))?.scores)
+        Ok(self.run(detectors)?.scores)
     }
 
     /// The detectors are all alike, and each gets a thread.
-    fn run(&self, detectors: Vec<Detector>, thresholds_from: Option<&Scores>) -> Result<ValidationResult> {
+    fn run(&self, detectors: Vec<Detector>) -> Result<ValidationResult> {
         let evaluator = Mutex::new(evaluator_for(&self.classes));
         let examples: Vec<_> = self.set.examples.iter().enumerate().collect();
         let tile_interval = examples.len().div_ceil(MAX_SHEET_TILES);
@@ -131,25 +131,25 @@ impl Validator {
         });
         let tiles: Vec<Image> = tiles.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         Ok(ValidationResult {
-            scores: self.scores(&evaluator.into_inner(), thresholds_from),
+            scores: self.scores(&evaluator.into_inner()),
             overlays: contact_sheet(&tiles, SHEET_COLUMNS, SHEET_TILE),
         })
     }
 
-    fn scores(&self, evaluator: &Evaluator, thresholds_from: Option<&Scores>) -> Scores {
+    fn scores(&self, evaluator: &Evaluator) -> Scores {
         let mut classes = Vec::new();
         let mut class_means = Vec::new();
         let photos = evaluator.merged(evaluator.sources().filter(|&source| source != SCENE_SOURCE));
         for (class, name) in object_classes(&self.classes).iter().enumerate() {
             let metrics_at = |threshold| evaluator.at_threshold(class, threshold);
             let on_photos_at = |threshold| photos.at_threshold(class, threshold);
-            let threshold = match thresholds_from {
-                Some(scores) => scores.classes[class].threshold,
-                None if name == CHICKEN => thresholds::for_hens(|threshold| on_photos_at(threshold).large_recall),
-                None => thresholds::for_objects(
+            let threshold = if name == CHICKEN {
+                thresholds::for_hens(|threshold| on_photos_at(threshold).large_recall)
+            } else {
+                thresholds::for_objects(
                     |threshold| metrics_at(threshold).f1.unwrap_or(0.0),
                     |threshold| on_photos_at(threshold).false_per_empty_photo.unwrap_or(0.0),
-                ),
+                )
             };
             let metrics = ClassMetrics { f1: metrics_at(threshold).f1, ..evaluator.overall(class) };
             class_means.extend(metrics.score());
