@@ -80,7 +80,8 @@ impl ArmCalibration {
 
     /// Stands up, and lowers the open jaws to the target.
     pub fn lower_arm(&mut self, interrupted: &AtomicBool) -> Result<(), CalibrationError> {
-        let position = Vector3 { z: self.target.z + Arm::GRASP_DEPTH, ..self.target };
+        let position =
+            Vector3 { x: self.target.x - Arm::GRASP_LEAD, z: self.target.z + Arm::GRASP_DEPTH, ..self.target };
         while !self.robot.are_jaws_about_to_close() {
             check_interrupt(interrupted)?;
             let grasp = Grasp { id: 1, action: Grasp::PICK, position, ..Grasp::default() };

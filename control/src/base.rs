@@ -8,8 +8,8 @@ use clutch_bus::{BASE, Bus, BusError, Clock, GRASPED, ODOMETRY, Subscriber, Time
 use clutch_geometry::BodyPose;
 use parking_lot::Mutex;
 
-use crate::Fault;
 use crate::freshness::MAX_AGE;
+use crate::{Fault, OdometryCorrection};
 
 /// What is asked of a base for the next control period.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,6 +20,8 @@ pub struct BaseCommand {
     pub hold: bool,
     /// The velocity.
     pub twist: Twist,
+    /// Whether to begin a slow sway, which makes a hen get up that leans on the robot. A base may ignore this.
+    pub nudge: bool,
     /// What the gripper is to do.
     pub grasp: Option<Grasp>,
 }
@@ -67,6 +69,10 @@ pub struct BaseState {
     pub finished_grasp: u32,
     /// Whether the jaws are known to have begun to close on an egg, and the gripper has had no request since.
     pub is_gripping: bool,
+    /// Whether it is a walker that is taking steps.
+    pub is_stepping: bool,
+    /// Whether a sway is under way.
+    pub is_nudging: bool,
     /// The battery's voltage, or 0 if it is not known.
     pub volts: f64,
     /// What that voltage means.
@@ -95,13 +101,18 @@ pub trait Base: Send {
         TopSpeeds { forward: f64::INFINITY, turn: f64::INFINITY }
     }
 
-    /// The factor by which it corrects the distances of its odometry.
-    fn odometry_scale(&self) -> f64 {
-        1.0
+    /// How many metres beyond `reach` its arm can still take an egg.
+    fn spare_reach(&self, _reach: f64) -> f64 {
+        0.0
     }
 
-    /// Offers it the factor that the markers have shown. If it takes that, perception gets better odometry too.
-    fn set_odometry_scale(&mut self, _scale: f64) {}
+    /// What it does to its odometry.
+    fn odometry_correction(&self) -> OdometryCorrection {
+        OdometryCorrection::default()
+    }
+
+    /// Offers it what the markers have shown. If it takes that, perception gets better odometry too.
+    fn set_odometry_correction(&mut self, _correction: OdometryCorrection) {}
 }
 
 /// What has arrived from a remote base.
@@ -165,6 +176,8 @@ impl Base for RemoteBase {
             is_down: !command.up,
             finished_grasp: inbox.finished_grasp,
             is_gripping: false,
+            is_stepping: false,
+            is_nudging: false,
             volts: inbox.status.volts.into(),
             battery_level: match inbox.status.battery {
                 BaseStatus::BATTERY_ENOUGH => BatteryLevel::Enough,

@@ -11,7 +11,7 @@ use clutch_bus::{Bus, BusError, CMD_VEL, Clock, Publisher, Time};
 
 use crate::collector::Collector;
 use crate::follower::Follower;
-use crate::mission::MIN_MARKERS_FOR_FIX;
+use crate::mission::{MIN_MARKERS_FOR_FIX, MissionKind};
 use crate::orders::Role;
 use crate::safety::SpeedLimit;
 use crate::status::{self, StatusPublisher};
@@ -33,6 +33,15 @@ pub enum Job {
         /// On what body.
         base: Box<dyn Base>,
     },
+    /// Walk through all of a pen and back home, so that a [`Mapper`](crate::mapping::Mapper) on the bus sees it.
+    Explore {
+        /// An earlier description of the pen, whose keep-out zones still hold.
+        earlier: Option<Pen>,
+        /// Within what limits.
+        config: MissionConfig,
+        /// On what body.
+        base: Box<dyn Base>,
+    },
     /// With no pen: publish a velocity towards the nearest egg in view, and drive no servo.
     Follow(Steering),
 }
@@ -43,6 +52,7 @@ impl Job {
             Self::Collect { pen, config, .. } => {
                 Role::Collect { pockets: config.pockets, has_markers: pen.markers.len() >= MIN_MARKERS_FOR_FIX }
             }
+            Self::Explore { config, .. } => Role::Collect { pockets: config.pockets, has_markers: false },
             Self::Follow(_) => Role::Follow,
         }
     }
@@ -106,9 +116,14 @@ impl ControlNode {
         let speed_limit = SpeedLimit::subscribe(bus)?;
         let velocity = bus.publisher(&CMD_VEL)?;
         let status = StatusPublisher::new(bus)?;
+        let collect = |kind, pen, config, base| {
+            let collector = Collector::new(kind, pen, config, base, scheduling, bus, clock.clone())?;
+            Ok::<_, BusError>(Behaviour::Collect(Box::new(collector)))
+        };
         let behaviour = match job {
-            Job::Collect { pen, config, base } => {
-                Behaviour::Collect(Box::new(Collector::new(pen, config, base, scheduling, bus, clock.clone())?))
+            Job::Collect { pen, config, base } => collect(MissionKind::Collect, pen, config, base)?,
+            Job::Explore { earlier, config, base } => {
+                collect(MissionKind::Explore, Pen::unexplored(earlier), config, base)?
             }
             Job::Follow(steering) => Behaviour::Follow(Box::new(Follower::new(steering, bus, clock.clone())?)),
         };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, State};
+use crate::{Fault, OdometryCorrection, State};
 
 /// The name of the state's file. It lies beside the stop file.
 const FILE_NAME: &str = "controller.json";
@@ -27,8 +27,9 @@ pub struct SavedState {
     pub(crate) at_home: bool,
     /// The pockets that may hold an egg. Each is listed before the arm sets off for it.
     pub(crate) used_pockets: BTreeSet<u8>,
-    /// The true length of one metre of the base's odometry, as the markers have shown it.
-    pub(crate) odometry_scale: f64,
+    /// As the markers have shown it.
+    #[serde(flatten)]
+    pub(crate) odometry: OdometryCorrection,
 }
 
 impl Default for SavedState {
@@ -40,7 +41,7 @@ impl Default for SavedState {
             fault: None,
             at_home: true,
             used_pockets: BTreeSet::new(),
-            odometry_scale: 1.0,
+            odometry: OdometryCorrection::default(),
         }
     }
 }
@@ -201,7 +202,7 @@ mod tests {
             paused: true,
             at_home: false,
             used_pockets: [0, 1].into(),
-            odometry_scale: 0.93,
+            odometry: OdometryCorrection { scale: 0.93, drift: 0.0 },
             ..SavedState::default()
         };
         assert_eq!(load(include_str!("../../tests/fixtures/controller-v1.json")), expected);

@@ -13,7 +13,7 @@ use clutch_platform::OutputPath;
 /// Each group's heading and commands.
 pub const GROUPS: [(&str, &[&str]); 6] = [
     ("Try it without a robot", &["demo", "detect", "replay", "sim"]),
-    ("Set a robot up", &["init", "doctor", "calibrate", "certify", "gait"]),
+    ("Set a robot up", &["init", "doctor", "calibrate", "map", "certify", "gait"]),
     ("Run a robot", &["run", "send", "perceive", "control", "guard"]),
     ("Watch a running robot", &["status", "view", "echo", "record"]),
     ("Teach it your own coop", &["label", "finetune", "model", "libtorch"]),
@@ -23,7 +23,7 @@ pub const GROUPS: [(&str, &[&str]); 6] = [
 /// Whether a command, whose full name is such as `model export`, has a use for a shared flag, such as `model`.
 fn uses(command: &Command, name: &str, flag: &str) -> bool {
     let flags: &[&str] = match name {
-        "demo" | "detect" | "replay" | "sim" | "doctor" | "run" | "perceive" | "label" => {
+        "demo" | "detect" | "replay" | "sim" | "doctor" | "run" | "perceive" | "label" | "map" => {
             &["model", "engine", "threads", "instructions", "config"]
         }
         "eval" | "bench" => &["model", "engine", "threads", "instructions"],

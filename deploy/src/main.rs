@@ -16,6 +16,7 @@ mod mission_status;
 mod options;
 mod output;
 mod printer;
+mod prompt;
 mod recording;
 mod tested_button;
 mod view_output;
@@ -26,8 +27,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clutch_platform::log;
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, model,
-    perceive, record, replay, send, sim, synth, train, view,
+    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, map,
+    model, perceive, record, replay, send, sim, synth, train, view,
 };
 use options::Options;
 
@@ -76,6 +77,8 @@ enum Command {
     /// Measure the camera, the servos or the arm; or print markers
     #[command(subcommand)]
     Calibrate(calibrate::Command),
+    /// Map the pen: explore it, or be driven through it, or read a recording
+    Map(map::Arguments),
     /// Run a mission in a simulated coop, and say how it went
     Sim(sim::Arguments),
     /// Learn a gait in the simulator
@@ -114,7 +117,7 @@ impl Command {
         use Command::*;
         match self {
             Doctor(_) => default_config::for_checking(),
-            Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_) => default_config::for_driving(),
+            Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_) | Map(_) => default_config::for_driving(),
             Status(_) | Send(_) | View(_) | Echo(_) | Record(_) => default_config::installed(),
             _ => None,
         }
@@ -156,6 +159,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => perceive::run_with_control(&options, &arguments),
         Command::Perceive(arguments) => perceive::perceive(&options, &arguments),
         Command::Calibrate(command) => calibrate::run(&options, &command),
+        Command::Map(arguments) => map::run(&options, &arguments),
         Command::Control(arguments) => control::run(&options, &arguments),
         Command::View(arguments) => view::run(&options, &arguments),
         Command::Echo(arguments) => echo::run(&options, &arguments),

@@ -16,7 +16,7 @@ use crate::options::Options;
 
 const DEFAULT_RING_MB: u32 = 1000;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct RingSize {
     /// The most that a recording takes, in megabytes; in a folder, the oldest part then gives way [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(10..))]
@@ -29,7 +29,7 @@ impl RingSize {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct RecordFlags {
     /// Record into this folder, as a ring of MCAP files; or into one file, if it ends in .mcap
     #[arg(long, value_name = "PATH")]

@@ -8,7 +8,7 @@ use clutch_platform::{OutputFile, OutputKind, OutputPath, Outputs};
 use clutch_sim::SimulationState;
 use clutch_viewer::{View, ViewError};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct ViewFlags {
     /// Save the rerun view to this file, and open no window
     #[arg(long, value_name = "FILE")]

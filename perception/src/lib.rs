@@ -52,7 +52,7 @@ pub use camera::{CameraCapabilities, CameraError, CameraMode, CameraSettings, De
 pub use frame::{Capture, Frame, Latencies, Source};
 pub use frame_logger::SnapshotSink;
 pub use localise::{EggMeasurement, EggReading, EggShape, FloorGrid, ObjectLocaliser};
-pub use markers::{MARKER_PATTERNS, MarkerPattern};
+pub use markers::{MARKER_PATTERNS, MarkerDetector, MarkerPattern};
 pub use model_reloader::ModelReloader;
 pub use network_stage::NetworkStage;
 pub use node::{Devices, InputKind, PerceptionConfig, PerceptionError, PerceptionNode, Published};

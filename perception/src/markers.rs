@@ -51,14 +51,14 @@ fn pattern_of(code: u64, bit_columns: &[u32], bit_rows: &[u32]) -> MarkerPattern
 }
 
 /// Finds markers in frames. It stays on the thread that made it.
-pub(crate) struct MarkerDetector {
+pub struct MarkerDetector {
     detector: Detector,
     side: f64,
 }
 
 impl MarkerDetector {
     /// For markers whose black square is `side` metres across.
-    pub(crate) fn new(side: f64) -> Self {
+    pub fn new(side: f64) -> Self {
         let builder = Detector::builder().add_family_bits(Family::tag_36h11(), CORRECTED_BITS);
         let mut detector = builder.build().expect("a detector with a family can be built");
         detector.set_decimation(1.0);
@@ -66,7 +66,7 @@ impl MarkerDetector {
     }
 
     /// The markers of a frame, if it has a camera and a body pose, and there are any.
-    pub(crate) fn detect(&mut self, frame: &Frame) -> Option<Markers> {
+    pub fn detect(&mut self, frame: &Frame) -> Option<Markers> {
         let camera = frame.camera?;
         let body_pose = frame.body_pose?;
         let pixels = frame.pixels();

@@ -53,6 +53,12 @@ impl DetectionPublisher {
 }
 
 impl Frame {
+    /// Its tracks and its floor, as they are published.
+    pub fn tracks_and_floor(&self) -> (Tracks, OccupancyGrid) {
+        let messages = MessageBuilder::new(self, self.timestamp(), self.captured);
+        (messages.tracks(), self.floor.to_grid(messages.header))
+    }
+
     /// The frame with all its results and a setup in JSON. `None` if the frame is clear but was not encoded as JPEG.
     pub fn snapshot(&self, setup: &str, now: Time) -> Option<Snapshot> {
         if self.sight == Sight::Clear && self.jpeg.is_empty() {

@@ -27,8 +27,8 @@ pub use gait::WalkStats;
 #[cfg(feature = "gait-learning")]
 pub use gait::learning::learn_gait;
 pub use mission::{
-    CoopKind, DetectionStats, GroundTruth, InjectedFault, Outcome, Part, PerceptionOptions, Recall, Scenario,
-    ScheduledFault, Simulation, SimulationError, SimulationState,
+    CoopKind, DetectionStats, GroundTruth, InjectedFault, MapAccuracy, MappingResult, Outcome, Part, PerceptionOptions,
+    Recall, Scenario, ScheduledFault, Simulation, SimulationError, SimulationState, Stage,
 };
 pub use physics::{EggSize, EggState, ServoModel};
 pub use rate_limit::RateLimited;

@@ -13,6 +13,10 @@ pub(crate) struct PlanarPose {
 }
 
 impl PlanarPose {
+    pub(crate) fn to_affine(self) -> glam::DAffine2 {
+        glam::DAffine2::from_angle_translation(self.heading, glam::dvec2(self.x, self.y))
+    }
+
     pub(crate) fn position(self) -> Vec2 {
         Vec2::new(self.x as f32, self.y as f32)
     }

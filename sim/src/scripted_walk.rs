@@ -143,7 +143,7 @@ impl ScriptedWalk {
         let step_y = ray(0.0, 1.0) - top_left;
         canvas.for_each_pixel(canvas.bounds(), |pixel, colour, _| {
             let ray = top_left + step_x * pixel.x + step_y * pixel.y;
-            *colour = self.room.intersect(origin, ray, step_x.length()).colour;
+            *colour = self.room.shade(&self.room.intersect(origin, ray), origin, ray, step_x.length());
         });
     }
 

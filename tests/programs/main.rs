@@ -15,6 +15,7 @@ mod finetune;
 mod floor;
 mod gait;
 mod import;
+mod map;
 mod missions;
 mod outputs;
 mod population;

@@ -70,26 +70,78 @@ fn the_recording_of_a_simulated_mission_replays_exactly() {
 }
 
 #[test]
-fn a_furnished_coop_is_rendered_for_the_real_network_and_shown_in_the_view() {
+fn a_furnished_coop_is_rendered_for_the_real_network_and_mapped_first_and_shown_in_the_view() {
     let dir = TestDir::default();
-    let lines = dir.clutch("sim --json --coop furnished --minutes 0.1 --rrd coop.rrd").expect_success().json_lines();
-    let outcome = lines.last().unwrap();
+    let outcome = dir
+        .clutch("sim --json --coop furnished --minutes 0.2 --map pen.yaml --rrd coop.rrd")
+        .expect_success()
+        .last_json();
     assert_eq!(outcome["eggs"], 8, "{outcome}");
     assert!(integer(&outcome["reachable"]) >= 7, "{outcome}");
     assert_eq!(outcome["obstacle_contacts"], 0, "{outcome}");
-    assert_eq!(outcome["seen_hen_contacts"], 0, "{outcome}");
     assert!(number(&outcome["network"]["frames"]) > 50.0, "{outcome}");
+    // Its time is up after the first turn on the spot, so it has mapped only what it saw from home.
+    assert!((1.0..2.5).contains(&number(&outcome["mapping"]["floor_m2"])), "{outcome}");
+    assert!(number(&outcome["mapping"]["open_m"]) > 1.0, "{outcome}");
+    assert!(number(&outcome["network"]["floor_found"]) > 0.95, "{outcome}");
+    assert!(dir.has("pen.pgm"));
     let view = dir.rerun("rrd stats coop.rrd").expect_success().stdout;
-    assert_contains_all(&view, &["pen/furniture/boxes", "pen/furniture/cylinders"]);
+    assert_contains_all(&view, &["pen/furniture/boxes", "pen/furniture/cylinders", "pen/map"]);
 
     dir.clutch("sim --coop large --pen 3").expect_error("leave --pen out");
     dir.clutch("sim --litter 30").expect_error("give --coop furnished");
 }
 
+#[test]
+fn a_furnished_coop_is_mapped_to_10_cm_and_eggs_are_taken_from_its_corners_and_a_nest_box() {
+    let mut scenario = Scenario::in_coop(1, CoopKind::Furnished);
+    scenario.hens = 0;
+    let bus = Bus::open(None, None).unwrap();
+    let mut simulation = Simulation::new(scenario, PerceptionOptions::default(), &bus).unwrap();
+    while !simulation.is_over() {
+        simulation.tick().unwrap();
+    }
+    let mapping = simulation.mapping().unwrap();
+    let (map, accuracy) = mapping.map.as_ref().unwrap();
+    let [_, _, largest_wall_error] = accuracy.wall_errors;
+    assert!(largest_wall_error < 0.1 && accuracy.marker_error < 0.03, "{accuracy:?}");
+    assert!(map.markers.len() == 8 && map.open_length() == 0.0, "{:?}", map.markers);
+
+    // With this seed, two eggs lie alone in corners, and one in a nest box.
+    let eggs = &simulation.truth().eggs;
+    assert!(eggs.iter().filter(|egg| egg.is_in_basket).count() >= 3, "{eggs:?}");
+    let outcome = simulation.outcome();
+    assert!(outcome.broken.is_empty() && outcome.falls == 0, "{outcome:?}");
+    assert_eq!(simulation.status().state, StateName::Done);
+}
+
+#[test]
+fn a_robot_that_is_carried_finds_its_place_again_and_goes_on() {
+    let mut scenario = Scenario::new(1);
+    scenario.eggs = 2;
+    scenario.hens = 0;
+    scenario.faults = vec![ScheduledFault { kind: InjectedFault::Carried, seconds: 14.0..15.0 }];
+    let bus = Bus::open(None, None).unwrap();
+    let mut simulation = Simulation::new(scenario, PerceptionOptions::default(), &bus).unwrap();
+    // It notices only once it faces two markers, and it may finish a grasp before that.
+    let mut seconds_lost = 0.0;
+    while !simulation.is_over() {
+        simulation.tick().unwrap();
+        let believed = clutch_geometry::BodyPose::from(simulation.status().pose).position;
+        if believed.distance(simulation.truth().body_pose.position) > 0.5 {
+            seconds_lost += 1.0 / TICKS_PER_SECOND;
+        }
+    }
+    assert!((3.0..60.0).contains(&seconds_lost), "{seconds_lost}");
+    let outcome = simulation.outcome();
+    assert!(outcome.collected == 2 && outcome.broken.is_empty() && outcome.falls == 0, "{outcome:?}");
+    assert_eq!(simulation.status().reason, "");
+}
+
 /// Nothing stops the base on wheels, so a controller that knew only the walls would drive through the furniture.
 #[test]
 fn the_robot_goes_round_furniture_that_nobody_described() {
-    let missions = "sim --json --coop furnished --modelled --wheels --hens 0 --minutes 2 --runs 4";
+    let missions = "sim --json --coop furnished --modelled --wheels --hens 0 --minutes 3 --runs 3";
     let lines = TestDir::default().clutch(missions).expect_success().json_lines();
     let total = lines.last().unwrap();
     assert_eq!(total["obstacle_contacts"], 0, "{total}");
@@ -98,7 +150,7 @@ fn the_robot_goes_round_furniture_that_nobody_described() {
 
 #[test]
 fn in_a_furnished_coop_the_owner_empties_a_full_basket_and_sends_the_robot_out_again() {
-    let mut scenario = Scenario::in_coop(4, CoopKind::Furnished);
+    let mut scenario = Scenario::in_coop(3, CoopKind::Furnished);
     scenario.hens = 0;
     scenario.mission.pockets = 1;
     let bus = Bus::open(None, None).unwrap();

@@ -57,6 +57,8 @@ pub(super) struct GripperPose {
     pub(super) height: f64,
     /// Each pad's distance from the middle, while its spring is not compressed.
     pub(super) opening: f64,
+    /// How far the legs lower the body meanwhile. The height above counts from the body as it then is.
+    pub(super) crouch: f64,
 }
 
 impl GripperPose {
@@ -67,15 +69,18 @@ impl GripperPose {
             radius: lerp(self.radius, other.radius),
             height: lerp(self.height, other.height),
             opening: lerp(self.opening, other.opening),
+            crouch: lerp(self.crouch, other.crouch),
         }
     }
 }
 
 impl Arm {
-    /// The jaws are sent this many metres below an egg's middle. The camera cannot tell that an egg lies in a hollow,
-    /// and an egg that is held by its top may slip out when it is already high up. Pads that come too low merely touch
-    /// the litter.
-    pub const GRASP_DEPTH: f64 = 0.006;
+    /// The jaws are sent this many metres below an egg's middle, and this many beyond it. The camera cannot tell that an
+    /// egg has sunk into the litter, and then places it too high and too near. An egg that is held far off its middle
+    /// may slip out when it is already high up.
+    pub const GRASP_DEPTH: f64 = 0.003;
+    /// See [`Self::GRASP_DEPTH`].
+    pub const GRASP_LEAD: f64 = 0.007;
     /// The springs that hold the smallest hen's egg at an opening that spares the largest, in newtons a metre.
     pub const SPRING_STIFFNESS_RANGE: RangeInclusive<f64> = 250.0..=500.0;
 
@@ -88,7 +93,7 @@ impl Arm {
         let from_axis = (pads - DVec3::from(self.shoulder)).truncate();
         // The angle wraps on the robot's right, so that the turret reaches the basket by the left side.
         let azimuth = FRAC_PI_2 + DVec2::Y.angle_to(from_axis);
-        GripperPose { azimuth, radius: from_axis.length(), height: pads.z, opening }
+        GripperPose { azimuth, radius: from_axis.length(), height: pads.z, opening, crouch: 0.0 }
     }
 
     /// The angles of the turret, the shoulder, the elbow and the jaws.
@@ -104,6 +109,12 @@ impl Arm {
         let wrist = DVec2::from_angle(shoulder) * upper_arm
             + DVec2::from_angle(shoulder + elbow) * forearm
             + dvec2(0.0, self.shoulder_height());
-        GripperPose { azimuth: turret, radius: wrist.x, height: wrist.y - hand, opening: jaws * self.pinion }
+        GripperPose {
+            azimuth: turret,
+            radius: wrist.x,
+            height: wrist.y - hand,
+            opening: jaws * self.pinion,
+            crouch: 0.0,
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The gripper's trajectory through a grasp: straight down on the egg, up, round to a pocket, and back.
+//!
+//! The body crouches for a pick. The arm then reaches further, and its elbow stays under the roof of a nest box.
 
 use std::collections::VecDeque;
+use std::f64::consts::FRAC_PI_2;
 
 use clutch_bus::messages::Grasp;
 use clutch_geometry::{BodyPose, Point};
@@ -8,7 +11,7 @@ use glam::{DVec3, dvec3};
 
 use super::arm::GripperPose;
 use super::grip::{EggWidth, holding_opening};
-use super::{Arm, smoothstep};
+use super::{Arm, Body, smoothstep};
 
 /// The opening that passes the longest egg.
 const WIDE_OPENING: f64 = 0.045;
@@ -25,9 +28,10 @@ const HOVER_HEIGHT: f64 = 0.065;
 const RELEASE_HEIGHT: f64 = 0.008;
 /// No egg's middle is taken to be nearer to the floor than this.
 const MIN_EGG_HEIGHT: f64 = 0.021;
-/// Between grasps the jaws are this far out from the shoulder and above it: clear of the basket, and out of view.
-const CARRY_RADIUS: f64 = 0.1;
-const CARRY_HEIGHT: f64 = 0.04;
+/// Between grasps the jaws are this far out from the shoulder and above it: clear of the basket, out of view, and
+/// within the circle in which the body turns.
+const CARRY_RADIUS: f64 = 0.06;
+const CARRY_HEIGHT: f64 = 0.035;
 /// The arm is at rest while its errors in metres and radians add up to no more than this.
 const REST_TOLERANCE: f64 = 0.02;
 
@@ -110,16 +114,17 @@ impl ArmTrajectory {
     /// Begins a request, unless it was begun before or the arm is busy. `body_pose` says how the body leans.
     ///
     /// A pick with an impossible width goes through its motions with the jaws open, and so misses.
-    pub(super) fn begin(&mut self, grasp: &Grasp, arm: &Arm, body_pose: BodyPose) {
+    pub(super) fn begin(&mut self, grasp: &Grasp, body: &Body, body_pose: BodyPose) {
         if grasp.id == self.begun_request || !self.is_idle() {
             return;
         }
+        let arm = &body.arm;
         self.is_gripping = false;
         let pocket = arm.pockets.get(usize::from(grasp.pocket));
         if grasp.action == Grasp::PICK {
             let width = EggWidth::new(grasp.width);
             self.egg_width = width.unwrap_or(EggWidth::TYPICAL);
-            self.waypoints.extend(pick_waypoints(grasp, width, arm, body_pose));
+            self.waypoints.extend(pick_waypoints(grasp, width, body, body_pose));
         } else if grasp.action == Grasp::STOW
             && let Some(&pocket) = pocket
         {
@@ -136,7 +141,8 @@ impl ArmTrajectory {
         let pose = self.pose();
         let rest = carry_pose(arm, RELEASE_OPENING);
         let may_hold_egg = may_hold_egg(pose);
-        let error = (pose.height - rest.height).abs() + (pose.radius - rest.radius).abs() + pose.azimuth.abs();
+        let error =
+            (pose.height - rest.height).abs() + (pose.radius - rest.radius).abs() + pose.azimuth.abs() + pose.crouch;
         let is_at_rest = self.is_idle() && !may_hold_egg && error <= REST_TOLERANCE;
         if is_at_rest || self.is_withdrawing {
             return;
@@ -144,9 +150,18 @@ impl ArmTrajectory {
         self.segment_start = pose;
         self.segment_time = 0.0;
         self.is_withdrawing = true;
+        // The jaws may be in a nest box, so they rise only as far as they must before they come back.
+        let is_over_basket = pose.azimuth.abs() > FRAC_PI_2;
+        let hover = floor_height + pose.crouch + MIN_EGG_HEIGHT + HOVER_HEIGHT;
+        let rise = (if is_over_basket { rest.height } else { hover } - pose.height).max(0.0);
+        let tucked = GripperPose { opening: pose.opening, ..rest };
         self.waypoints = VecDeque::from([
-            Waypoint::new(GripperPose { height: rest.height, ..pose }, 1.2),
-            Waypoint::new(GripperPose { opening: pose.opening, ..rest }, 0.6 + 0.5 * pose.azimuth.abs()),
+            Waypoint::new(
+                GripperPose { height: pose.height + rise, ..pose },
+                0.7 * (rise / HOVER_HEIGHT).sqrt().max(0.01),
+            ),
+            Waypoint::new(GripperPose { crouch: pose.crouch, ..tucked }, 1.0 + 0.5 * pose.azimuth.abs()),
+            Waypoint::new(tucked, 0.5),
         ]);
         if may_hold_egg {
             self.waypoints.extend(put_down_waypoints(pose.opening, floor_height));
@@ -180,27 +195,38 @@ fn may_hold_egg(pose: GripperPose) -> bool {
 }
 
 fn carry_pose(arm: &Arm, opening: f64) -> GripperPose {
-    GripperPose { azimuth: 0.0, radius: CARRY_RADIUS, height: arm.shoulder_height() + CARRY_HEIGHT, opening }
+    GripperPose {
+        azimuth: 0.0,
+        radius: CARRY_RADIUS,
+        height: arm.shoulder_height() + CARRY_HEIGHT,
+        opening,
+        crouch: 0.0,
+    }
 }
 
 fn above(pose: GripperPose) -> GripperPose {
     GripperPose { height: pose.height + HOVER_HEIGHT, ..pose }
 }
 
-fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, arm: &Arm, body_pose: BodyPose) -> [Waypoint; 5] {
+fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, body: &Body, body_pose: BodyPose) -> [Waypoint; 7] {
+    let arm = &body.arm;
+    let crouch = body.crouch();
     let egg = grasp.position;
-    let in_ground = Point::new(egg.x, egg.y, egg.z.max(MIN_EGG_HEIGHT) - Arm::GRASP_DEPTH);
+    let in_ground = Point::new(egg.x + Arm::GRASP_LEAD, egg.y, egg.z.max(MIN_EGG_HEIGHT) - Arm::GRASP_DEPTH);
     let in_body = body_pose.ground_from_body().inverse() * in_ground;
-    let open = arm.gripper_at(dvec3(in_body.x, in_body.y, in_body.z) - DVec3::from(arm.offset), WIDE_OPENING);
+    let pads = dvec3(in_body.x, in_body.y, in_body.z + crouch) - DVec3::from(arm.offset);
+    let open = GripperPose { crouch, ..arm.gripper_at(pads, WIDE_OPENING) };
     let egg_angle = f64::from(grasp.heading) - open.azimuth;
     let opening = width.map_or(WIDE_OPENING, |width| holding_opening(arm, width, egg_angle));
     let closed = GripperPose { opening, ..open };
     [
-        Waypoint::new(above(open), 1.1),
+        Waypoint::new(GripperPose { crouch, ..carry_pose(arm, WIDE_OPENING) }, 0.6),
+        Waypoint::new(above(open), 1.0),
         Waypoint::new(open, 0.8),
         Waypoint { is_closing: true, ..Waypoint::new(closed, 0.7) },
         Waypoint::new(above(closed), 0.6),
-        Waypoint::new(carry_pose(arm, opening), 0.9),
+        Waypoint::new(GripperPose { crouch, ..carry_pose(arm, opening) }, 0.9),
+        Waypoint::new(carry_pose(arm, opening), 0.6),
     ]
 }
 
@@ -218,7 +244,7 @@ fn stow_waypoints(egg_width: EggWidth, opening: f64, arm: &Arm, pocket: DVec3) -
 
 fn put_down_waypoints(opening: f64, floor_height: f64) -> [Waypoint; 4] {
     let height = floor_height + MIN_EGG_HEIGHT + RELEASE_HEIGHT;
-    let closed = GripperPose { azimuth: PUT_DOWN_AZIMUTH, radius: PUT_DOWN_RADIUS, height, opening };
+    let closed = GripperPose { azimuth: PUT_DOWN_AZIMUTH, radius: PUT_DOWN_RADIUS, height, opening, crouch: 0.0 };
     let open = GripperPose { opening: RELEASE_OPENING, ..closed };
     [
         Waypoint::new(above(closed), 1.1),
@@ -245,7 +271,7 @@ mod tests {
     fn run(trajectory: &mut ArmTrajectory, grasp: &Grasp, body: &Body) -> Vec<DVec3> {
         let arm = &body.arm;
         let mut positions = Vec::new();
-        trajectory.begin(grasp, arm, BodyPose::from_angles(Point::new(0.0, 0.0, BODY_LIFT), 1.0, 0.0, 0.0));
+        trajectory.begin(grasp, body, BodyPose::from_angles(Point::new(0.0, 0.0, BODY_LIFT), 1.0, 0.0, 0.0));
         while trajectory.finished_request() != grasp.id {
             let before = arm.inverse_kinematics(trajectory.pose());
             trajectory.advance(STEP_SECONDS);
@@ -256,7 +282,8 @@ mod tests {
             }
             let pose = arm.forward_kinematics(angles);
             let on_floor = DVec3::from(arm.shoulder).truncate() + DVec2::from_angle(pose.azimuth) * pose.radius;
-            positions.push(on_floor.extend(pose.height + BODY_LIFT) + DVec3::from(arm.offset));
+            positions
+                .push(on_floor.extend(pose.height + BODY_LIFT - trajectory.pose().crouch) + DVec3::from(arm.offset));
         }
         positions
     }
@@ -270,7 +297,7 @@ mod tests {
             let id = trajectory.finished_request() + 1;
             let position = Vector3 { x, y, z: 0.022 };
             let pick = Grasp { id, action: Grasp::PICK, pocket, position, width: 0.044, ..Grasp::default() };
-            let target = dvec3(x, y, position.z - Arm::GRASP_DEPTH);
+            let target = dvec3(x + Arm::GRASP_LEAD, y, position.z - Arm::GRASP_DEPTH);
             assert!(run(&mut trajectory, &pick, &body).iter().any(|pads| pads.distance(target) < 1e-6));
             run(&mut trajectory, &Grasp { id: id + 1, action: Grasp::STOW, ..pick }, &body);
         }
@@ -310,7 +337,7 @@ mod tests {
         let body = Body::default();
         let level = BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0);
         let mut trajectory = ArmTrajectory::at_rest(&body.arm);
-        trajectory.begin(&pick(0.044, 0.0), &body.arm, level);
+        trajectory.begin(&pick(0.044, 0.0), &body, level);
         while !trajectory.is_about_to_close() {
             assert!(!trajectory.is_gripping());
             trajectory.advance(STEP_SECONDS);
@@ -320,7 +347,7 @@ mod tests {
             trajectory.advance(STEP_SECONDS);
         }
         assert!(trajectory.is_gripping());
-        trajectory.begin(&Grasp { id: 2, action: Grasp::STOW, ..Grasp::default() }, &body.arm, level);
+        trajectory.begin(&Grasp { id: 2, action: Grasp::STOW, ..Grasp::default() }, &body, level);
         assert!(!trajectory.is_gripping());
 
         let mut trajectory = after_pick(0.044, 0.0, &body);
@@ -335,14 +362,14 @@ mod tests {
 
     #[test]
     fn a_pick_without_a_width_is_about_to_close_once_it_is_down() {
-        let arm = Arm::default();
-        let mut trajectory = ArmTrajectory::at_rest(&arm);
-        trajectory.begin(&pick(0.0, 0.0), &arm, BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0));
+        let body = Body::default();
+        let mut trajectory = ArmTrajectory::at_rest(&body.arm);
+        trajectory.begin(&pick(0.0, 0.0), &body, BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0));
         while !trajectory.is_about_to_close() {
             assert!(!trajectory.is_idle());
             trajectory.advance(STEP_SECONDS);
         }
         assert_eq!(trajectory.pose().opening, WIDE_OPENING);
-        assert!((trajectory.pose().height - (0.022 - Arm::GRASP_DEPTH)).abs() < 1e-9);
+        assert!((trajectory.pose().height - body.crouch() - (0.022 - Arm::GRASP_DEPTH)).abs() < 1e-9);
     }
 }

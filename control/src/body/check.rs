@@ -35,6 +35,9 @@ const STOW_HEIGHT: f64 = 0.03;
 /// The jaws must get within this many metres of an egg or a pocket, and within this many of where they rest.
 const GRASP_TOLERANCE: f64 = 0.001;
 const REST_TOLERANCE: f64 = 0.03;
+/// For a pick, the hips come down by up to this many metres, but no lower than this.
+const MAX_CROUCH: f64 = 0.05;
+const CROUCHING_HEIGHT: f64 = 0.12;
 /// The legs in the order that goes round the body.
 const CLOCKWISE_LEGS: [usize; LEG_COUNT] = [0, 1, 3, 2];
 
@@ -138,7 +141,7 @@ impl Body {
             return Err(BodyProblem::JawsTooNarrow { opening, min_opening: 2.0 * MIN_JAW_OPENING });
         }
         let check_pads = |pads, target| self.check_gripper(self.arm.gripper_at(pads, 0.0), target, GRASP_TOLERANCE);
-        let egg = dvec3(reach, 0.0, PICK_HEIGHT - self.rise());
+        let egg = dvec3(reach, 0.0, PICK_HEIGHT - self.rise() + self.crouch());
         check_pads(egg, ArmTarget::Egg)?;
         check_pads(egg - DVec3::from(self.arm.offset), ArmTarget::OffsetEgg)?;
         for (index, &[x, y, z]) in self.arm.pockets.iter().enumerate() {
@@ -150,6 +153,11 @@ impl Body {
     /// How much higher the body is when it walks than when its camera's mount was measured.
     pub fn rise(&self) -> f64 {
         self.gait.height - self.legs.height
+    }
+
+    /// How far the body is lowered for a pick.
+    pub(super) fn crouch(&self) -> f64 {
+        (self.gait.height - CROUCHING_HEIGHT).clamp(0.0, MAX_CROUCH)
     }
 
     /// The least and the greatest distance between the pads that the jaws' limits allow.

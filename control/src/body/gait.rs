@@ -228,7 +228,7 @@ impl GaitGenerator {
     }
 
     /// Whether a foot is in the air, or has a step to take.
-    fn is_stepping(&self) -> bool {
+    pub(super) fn is_stepping(&self) -> bool {
         self.is_moving() || self.feet.iter().any(|foot| foot.is_swinging() || foot.is_displaced())
     }
 

@@ -1,7 +1,7 @@
 //! The reference body: a SpotMicro quadruped with a small arm.
 //!
 //! The `gait` turns a velocity into four foot positions, and each `leg` turns its foot's position into joint angles.
-//! A walk's `sway` keeps the trunk over the feet. The `arm_trajectory` turns a grasp into poses of the gripper, whose
+//! A walk's `sway` keeps the trunk over the feet, and a `nudge` moves a hen aside. The `arm_trajectory` turns a grasp into poses of the gripper, whose
 //! `grip` suits the egg, and the `arm` turns those into joint angles.
 //! The IMU gives the `attitude`. The [`Quadruped`] joins them all. `check` finds dimensions that cannot work.
 //!
@@ -15,6 +15,7 @@ mod gait;
 mod grip;
 mod joints;
 mod leg;
+mod nudge;
 mod quadruped;
 mod sway;
 

@@ -11,9 +11,10 @@ use super::arm_trajectory::ArmTrajectory;
 use super::attitude::{Attitude, AttitudeFilter};
 use super::gait::GaitGenerator;
 use super::joints::{LEG_COUNT, arm_angles, leg_angles};
+use super::nudge::Nudge;
 use super::{Body, JointAngles, join_limbs, smoothstep};
 use crate::safety::{BatteryGauge, LimitedServos};
-use crate::{Base, BaseCommand, BaseState, Fault, Hardware, Imu, Servos, TopSpeeds};
+use crate::{Base, BaseCommand, BaseState, Fault, Hardware, Imu, OdometryCorrection, Servos, TopSpeeds};
 
 /// The height of the hips when the robot lies on its belly.
 const LYING_HEIGHT: f64 = 0.065;
@@ -23,6 +24,9 @@ const RISE_TIME: f64 = 1.5;
 const MAX_TIME_STEP: Duration = Duration::from_millis(50);
 /// A sole that moves fewer metres than this in one step counts as still. Levelling alone moves it less.
 const MOTION_THRESHOLD: f64 = 1e-4;
+/// The arm stretches by the first of these that it can, in metres, with this much left for a robot that stops short.
+const SPARE_REACHES: [f64; 4] = [0.07, 0.05, 0.035, 0.02];
+const REACH_PLAY: f64 = 0.015;
 const NO_OFFSETS: [DVec3; LEG_COUNT] = [DVec3::ZERO; LEG_COUNT];
 
 /// A SpotMicro on its hardware.
@@ -37,12 +41,14 @@ pub struct Quadruped {
     /// The robot then lies down before it does anything else, and the offsets fade as it does.
     takeover_offsets: [DVec3; LEG_COUNT],
     gait: GaitGenerator,
+    nudge: Nudge,
     arm: ArmTrajectory,
     attitude_filter: AttitudeFilter,
     /// The odometry's position, without the trunk's shift.
     position: DVec2,
-    /// The factor that the markers have shown for its distances, on top of the gait's own.
-    odometry_scale: f64,
+    /// What the markers have shown, on top of the gait's own scale.
+    correction: OdometryCorrection,
+    is_stepping: bool,
     /// Whether the last step moved a leg or the arm.
     was_moving: bool,
 }
@@ -57,10 +63,12 @@ impl Quadruped {
             rise: None,
             takeover_offsets: NO_OFFSETS,
             gait: GaitGenerator::new(body.gait, &body.legs),
+            nudge: Nudge::default(),
             arm: ArmTrajectory::at_rest(&body.arm),
             attitude_filter: AttitudeFilter::default(),
             position: DVec2::ZERO,
-            odometry_scale: 1.0,
+            correction: OdometryCorrection::default(),
+            is_stepping: false,
             was_moving: false,
             body,
         };
@@ -109,7 +117,7 @@ impl Quadruped {
     }
 
     fn hip_height(&self) -> f64 {
-        LYING_HEIGHT + (self.body.gait.height - LYING_HEIGHT) * self.smoothed_rise()
+        LYING_HEIGHT + (self.body.gait.height - self.arm.pose().crouch - LYING_HEIGHT) * self.smoothed_rise()
     }
 
     /// Each sole's position, from the middle of the hips.
@@ -120,13 +128,14 @@ impl Quadruped {
         std::array::from_fn(|leg| {
             // A leg is stretched by as much as its servos will give.
             let depth = self.hip_height() + self.body.legs.sag * loads[leg] * rise;
-            soles[leg] + self.takeover_offsets[leg] * rise - DVec3::Z * depth
+            soles[leg] + self.takeover_offsets[leg] * rise - self.nudge.shift.extend(depth)
         })
     }
 
     fn body_pose(&self) -> BodyPose {
         let Attitude { heading, pitch, roll } = self.attitude_filter.attitude();
-        let DVec2 { x, y } = self.position + DVec2::from_angle(heading).rotate(self.gait.trunk_shift);
+        let shift = self.gait.trunk_shift + self.nudge.shift;
+        let DVec2 { x, y } = self.position + DVec2::from_angle(heading).rotate(shift);
         // The body turns about its hips, but a body pose is that of the ground frame's origin below them.
         let hips = BodyPose::from_angles(Point::new(x, y, self.hip_height()), heading, pitch, roll);
         BodyPose { position: hips.world_from_body() * Point::new(0.0, 0.0, -self.body.legs.height), ..hips }
@@ -150,6 +159,7 @@ impl Quadruped {
         let gripper = self.arm.pose();
         let has_leg_moved = soles.iter().zip(soles_before).any(|(now, before)| now.distance(before) > MOTION_THRESHOLD);
         self.was_moving = has_leg_moved || gripper != gripper_before;
+        self.is_stepping = !command.hold && self.gait.is_stepping();
         self.integrate_odometry(seconds);
 
         if self.rise.is_some() {
@@ -176,14 +186,22 @@ impl Quadruped {
     fn move_limbs(&mut self, command: &BaseCommand, seconds: f64) {
         let should_stand = command.up && !self.is_taking_over();
         let is_up = should_stand && self.is_at_full_height();
-        let may_walk = is_up && command.grasp.is_none() && self.arm.is_idle();
-        let twist = if may_walk { command.twist } else { Twist::default() };
+        let may_walk = is_up && command.grasp.is_none() && self.arm.is_idle() && !self.nudge.is_under_way();
+        if may_walk && command.nudge {
+            self.nudge.begin();
+        }
+        let mut twist = if may_walk { command.twist } else { Twist::default() };
+        // Without this, a turn on the spot would wander by several centimetres.
+        if twist != Twist::default() {
+            twist.linear.x -= self.correction.drift;
+        }
         let attitude_to_level = if is_up { self.attitude_filter.attitude() } else { Attitude::default() };
         self.gait.advance(&twist, attitude_to_level, seconds);
 
         if self.gait.is_standing() {
+            self.nudge.advance(seconds);
             if is_up && let Some(grasp) = &command.grasp {
-                self.arm.begin(grasp, &self.body.arm, self.body_pose());
+                self.arm.begin(grasp, &self.body, self.body_pose());
             } else if self.is_at_full_height() {
                 // An arm that has no request any more must not finish its last one, or keep an egg.
                 self.withdraw_arm();
@@ -217,13 +235,15 @@ impl Quadruped {
     fn go_limp(&mut self) {
         self.rise = None;
         self.takeover_offsets = NO_OFFSETS;
+        self.nudge = Nudge::default();
         self.gait = GaitGenerator::new(self.body.gait, &self.body.legs);
     }
 
     fn integrate_odometry(&mut self, seconds: f64) {
         let forward = DVec2::from_angle(self.attitude_filter.attitude().heading);
-        let scale = self.body.gait.odometry_scale * self.odometry_scale;
-        self.position += forward.rotate(self.gait.velocity) * (scale * seconds);
+        let drift = if self.is_stepping { self.correction.drift } else { 0.0 };
+        let velocity = self.gait.velocity * self.body.gait.odometry_scale * self.correction.scale + DVec2::X * drift;
+        self.position += forward.rotate(velocity) * seconds;
     }
 
     fn state(&self) -> BaseState {
@@ -233,6 +253,8 @@ impl Quadruped {
             is_down: self.rise.is_none(),
             finished_grasp: self.arm.finished_request(),
             is_gripping: self.arm.is_gripping(),
+            is_stepping: self.is_stepping,
+            is_nudging: self.nudge.is_under_way(),
             volts: self.battery.volts(),
             battery_level: self.battery.level(),
         }
@@ -267,11 +289,16 @@ impl Base for Quadruped {
         TopSpeeds { forward, turn: forward / self.body.legs.hanging_foot(0).length() }
     }
 
-    fn odometry_scale(&self) -> f64 {
-        self.odometry_scale
+    fn spare_reach(&self, reach: f64) -> f64 {
+        let is_within_reach = |spare: &f64| self.body.check_arm(reach + spare + REACH_PLAY).is_ok();
+        SPARE_REACHES.into_iter().find(is_within_reach).unwrap_or(0.0)
     }
 
-    fn set_odometry_scale(&mut self, scale: f64) {
-        self.odometry_scale = scale;
+    fn odometry_correction(&self) -> OdometryCorrection {
+        self.correction
+    }
+
+    fn set_odometry_correction(&mut self, correction: OdometryCorrection) {
+        self.correction = correction;
     }
 }

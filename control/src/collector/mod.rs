@@ -3,19 +3,21 @@
 //! Start reading at [`Collector::decide`], which says what the base does in each state.
 
 mod inbox;
+mod nudging;
 mod waits;
 
 use std::sync::Arc;
 
-use clutch_bus::messages::{Grasp, Odometry, Status};
+use clutch_bus::messages::{Grasp, Odometry, Status, Twist};
 use clutch_bus::{Bus, BusError, Clock, GRASP, ODOMETRY, Publisher, Subscriber, Time};
 use inbox::{Inbox, View};
+use nudging::NudgeTimer;
 use parking_lot::Mutex;
 use waits::Waits;
 
 use crate::hens::NearHens;
 use crate::hold::Hold;
-use crate::mission::{Mission, MissionCommand, MissionInput, MissionSetup, planar_pose};
+use crate::mission::{Mission, MissionCommand, MissionInput, MissionKind, MissionSetup, OdometryStep, planar_pose};
 use crate::node::{Action, Tick};
 use crate::orders::Phase;
 use crate::safety::JumpDetector;
@@ -33,6 +35,7 @@ pub(crate) struct Collector {
     hens: NearHens,
     jumps: JumpDetector,
     waits: Waits,
+    nudging: NudgeTimer,
     /// It begins once the robot stands and sees.
     mission: Option<Mission>,
     /// The mission before, whose eggs the status still lists.
@@ -61,22 +64,25 @@ enum Decision {
 
 impl Collector {
     pub(crate) fn new(
+        kind: MissionKind,
         pen: Pen,
-        config: MissionConfig,
+        mut config: MissionConfig,
         base: Box<dyn Base>,
         scheduling: Scheduling,
         bus: &Bus,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, BusError> {
         let inbox = Arc::default();
+        config.spare_reach = base.spare_reach(config.reach);
         Ok(Self {
             _subscribers: Inbox::subscribe(&inbox, bus, clock)?,
-            setup: MissionSetup::new(pen, config, base.top_speeds(), scheduling),
+            setup: MissionSetup::new(kind, pen, config, base.top_speeds(), scheduling),
             base,
             inbox,
             hens: NearHens::new(config),
             jumps: JumpDetector::new(&config),
             waits: Waits::default(),
+            nudging: NudgeTimer::default(),
             mission: None,
             last_mission: None,
             last_frame: Time::default(),
@@ -95,7 +101,8 @@ impl Collector {
             self.end_mission();
         }
         let hold = self.look(tick.now).and_then(|()| self.check_saved(machine)).err();
-        let hold = hold.or(self.hens.is_any_near(tick.now).then_some(Hold::Hen));
+        let would_step_on_hen = self.command.grasp.is_none() && self.hens.is_any_close(tick.now);
+        let hold = hold.or((self.hens.is_any_near(tick.now) || would_step_on_hen).then_some(Hold::Hen));
         let event = self.drive(machine, hold.as_ref(), tick).unwrap_or_else(|fault| {
             self.end_mission();
             self.command = BaseCommand::freeze(None);
@@ -153,7 +160,8 @@ impl Collector {
             Decision::LieDown | Decision::End(_) => self.lie_down(tick),
         };
         self.base_state = self.base.step(&self.command, tick.elapsed)?;
-        let has_jumped = self.observe_odometry(tick.now);
+        self.nudging.update(&self.command, &self.base_state, tick.elapsed.as_secs_f64());
+        let has_jumped = self.observe_odometry(tick);
 
         Ok(match (decision, machine.state()) {
             (Decision::End(ending), _) => Event::Finished(ending),
@@ -186,22 +194,29 @@ impl Collector {
 
     /// For the states in which the robot was told to move.
     fn work(&mut self, machine: &mut Machine, hold: Option<&Hold>, tick: Tick) -> Result<Decision, Fault> {
-        if let Some(ending) = self.waits.count_work(hold, tick.elapsed.as_secs_f64()) {
+        let is_walking = self.command.twist != Twist::default();
+        if let Some(ending) = self.waits.count_work(hold, is_walking, tick.elapsed.as_secs_f64()) {
             return Ok(Decision::End(ending));
         }
         self.update_recall(machine);
-        if hold == Some(&Hold::Hen) && self.waits.should_give_way() {
+        if hold == Some(&Hold::Hen) && self.waits.should_give_pick_up() {
             self.withdraw_empty_jaws();
         }
         let grasp = self.command.grasp;
         let wait = Decision::Command(BaseCommand { up: true, ..BaseCommand::freeze(grasp) });
-        let may_move = match hold {
-            None => true,
-            Some(Hold::Hen) => self.waits.should_give_way() && grasp.is_none() && self.hens.leave_room_to_turn(),
-            Some(_) => false,
-        };
-        if !may_move {
-            return Ok(wait);
+        let nudge = Decision::Command(BaseCommand { nudge: !self.base_state.is_nudging, ..BaseCommand::stand() });
+        match hold {
+            None => {}
+            Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
+            // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
+            Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
+                return Ok(if self.base_state.is_nudging || self.nudging.is_due() { nudge } else { wait });
+            }
+            Some(Hold::Hen) if self.waits.should_give_way() => {}
+            Some(_) => return Ok(wait),
+        }
+        if self.base_state.is_nudging {
+            return Ok(nudge);
         }
         let (Some(body_pose), true) = (self.base_state.body_pose, self.base_state.is_up) else {
             return Ok(Decision::Command(BaseCommand { grasp, ..BaseCommand::stand() }));
@@ -230,8 +245,11 @@ impl Collector {
         {
             return Ok(wait);
         }
+        if twist != Twist::default() && self.hens.may_be_at_its_side(tick.now) && self.nudging.is_due() {
+            return Ok(nudge);
+        }
         tick.speed_limit.apply(&mut twist, config.max_speed, config.max_turn_rate);
-        Ok(Decision::Command(BaseCommand { up: true, hold: false, twist, grasp }))
+        Ok(Decision::Command(BaseCommand { twist, grasp, ..BaseCommand::stand() }))
     }
 
     /// Gives a pick up, so that the robot can make way. Only our own arm is known to go straight up from there.
@@ -276,16 +294,23 @@ impl Collector {
     }
 
     /// Passes the base's odometry to the mission. If it has jumped, this ends the mission and returns true.
-    fn observe_odometry(&mut self, now: Time) -> bool {
+    fn observe_odometry(&mut self, tick: Tick) -> bool {
         let Some(body_pose) = self.base_state.body_pose else { return false };
-        let has_jumped = self.jumps.has_jumped(body_pose, now);
+        let has_jumped = self.jumps.has_jumped(body_pose, tick.now);
         let Some(mission) = &mut self.mission else { return false };
         if has_jumped {
             self.end_mission();
             self.command = BaseCommand::freeze(None);
         } else {
-            mission.observe_odometry(body_pose, self.base.odometry_scale());
-            self.base.set_odometry_scale(mission.odometry_scale());
+            let applied = self.base.odometry_correction();
+            let stepping_seconds = if self.base_state.is_stepping { tick.elapsed.as_secs_f64() } else { 0.0 };
+            mission.observe_odometry(&OdometryStep { body_pose, applied, stepping_seconds });
+            let mut learnt = mission.odometry_correction();
+            // A map is solved for one scale, so that must not change while the pen is explored.
+            if self.setup.kind == MissionKind::Explore {
+                learnt.scale = applied.scale;
+            }
+            self.base.set_odometry_correction(learnt);
         }
         has_jumped
     }
@@ -293,7 +318,7 @@ impl Collector {
     fn record_ending(&mut self, ending: Ending, machine: &mut Machine) {
         if let (Ending::AtHome(_), Some(mission)) = (ending, &self.mission) {
             machine.saved.at_home = true;
-            machine.saved.odometry_scale = mission.odometry_scale();
+            machine.saved.odometry = mission.odometry_correction();
         }
         self.waits.end_mission();
         self.end_mission();

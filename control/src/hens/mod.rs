@@ -16,8 +16,13 @@ use crate::MissionConfig;
 
 /// A hen still counts as near for this long after the last frame that showed her so.
 const HOLD_OVER: Duration = Duration::from_millis(300);
-/// The robot turns on the spot only if each hen is at least this many metres outside its footprint.
-const MIN_TURNING_GAP: f64 = 0.04;
+/// For this long after it last saw a hen, the robot expects one to come up to it unseen.
+const HEN_MEMORY: Duration = Duration::from_secs(120);
+/// A near hen is close if she is within this many metres of the footprint, or will be within this many seconds. She counts
+/// as close for this long afterwards, since she may have gone to the robot's side, out of view.
+const CLOSE_GAP: f64 = 0.05;
+const LOOK_AHEAD: f64 = 1.0;
+const CLOSE_HOLD_OVER: Duration = Duration::from_millis(1000);
 /// Within this many metres of the grasp point, even what keeps still halts the arm.
 const ARM_CLEARANCE: f64 = 0.12;
 
@@ -27,9 +32,9 @@ pub(crate) struct NearHens {
     litter: LitterTest,
     /// The positions of the near hens of the last frame, in the ground frame.
     positions: Vec<DVec2>,
-    /// The least gap between a hen and the robot's footprint, in the last frame that had a near hen.
-    least_gap: f64,
+    last_close: Option<Time>,
     last_near: Option<Time>,
+    last_seen: Option<Time>,
 }
 
 impl NearHens {
@@ -39,8 +44,9 @@ impl NearHens {
             held_egg: HeldEggTest::default(),
             litter: LitterTest::default(),
             positions: Vec::new(),
-            least_gap: 0.0,
+            last_close: None,
             last_near: None,
+            last_seen: None,
         }
     }
 
@@ -56,22 +62,37 @@ impl NearHens {
     ) -> Vec<HenTrack> {
         self.held_egg.update(tracks, grasp.is_some(), grasp.filter(|_| is_gripping), now);
         let mut hens = Vec::new();
+        let mut doubtful = Vec::new();
         for track in tracks.iter().filter(|track| !self.held_egg.is_egg(track)) {
             let is_at_jaws =
                 grasp.is_some_and(|grasp| on_floor(grasp.position).distance(on_floor(track.position)) < ARM_CLEARANCE);
             // At the image's edge, a small part of a sitting hen looks just like litter.
             let is_at_edge = !self.config.blind_spots.is_well_in_view(on_floor(track.position).to_angle());
-            if is_at_jaws || is_at_edge || !self.litter.is_litter(track, odometry_from_robot, now) {
+            let looks_like_litter = self.litter.is_litter(track, odometry_from_robot, now);
+            if is_at_jaws || is_at_edge || !looks_like_litter {
                 hens.push(*track);
             }
+            if looks_like_litter {
+                doubtful.push(track.id);
+            }
+        }
+        if hens.iter().any(|hen| hen.confirmed) {
+            self.last_seen = Some(now);
         }
 
-        let gap = |hen: &HenTrack| on_floor(hen.position).length() - f64::from(hen.radius) - self.config.radius;
-        let least_gap = hens.iter().map(gap).fold(f64::INFINITY, f64::min);
-        if least_gap < self.config.hen_distance {
-            let near = hens.iter().filter(|hen| gap(hen) < self.config.hen_distance);
-            self.positions = near.map(|hen| on_floor(hen.position)).collect();
-            self.least_gap = least_gap;
+        let gap_at = |hen: &HenTrack, seconds: f64| {
+            let position = on_floor(hen.position);
+            let approach = (-on_floor(hen.velocity).dot(position.normalize_or_zero())).max(0.0) * seconds;
+            let to_jaws = grasp.map_or(f64::INFINITY, |grasp| on_floor(grasp.position).distance(position));
+            to_jaws.min(position.length() - self.config.radius) - approach - f64::from(hen.radius)
+        };
+        let near: Vec<&HenTrack> = hens.iter().filter(|hen| gap_at(hen, 0.0) < self.config.hen_distance).collect();
+        // What may be a stone at the image's edge must not keep the robot from turning to look at it.
+        if near.iter().any(|hen| !doubtful.contains(&hen.id) && (hen.cut || gap_at(hen, LOOK_AHEAD) < CLOSE_GAP)) {
+            self.last_close = Some(now);
+        }
+        if !near.is_empty() {
+            self.positions = near.iter().map(|hen| on_floor(hen.position)).collect();
             tracing::trace!(?grasp, is_gripping, ?hens, "a hen is near");
             self.last_near = Some(now);
         } else if !self.is_any_near(now) {
@@ -84,13 +105,19 @@ impl NearHens {
         self.last_near.is_some_and(|last| now.since(last) <= HOLD_OVER)
     }
 
+    /// Whether there are hens about. The camera does not show one that stands beside or behind the robot.
+    pub(crate) fn may_be_at_its_side(&self, now: Time) -> bool {
+        self.last_seen.is_some_and(|last| now.since(last) <= HEN_MEMORY)
+    }
+
     /// Where the near hens are, in the ground frame.
     pub(crate) fn near(&self) -> &[DVec2] {
         &self.positions
     }
 
-    pub(crate) fn leave_room_to_turn(&self) -> bool {
-        self.least_gap >= MIN_TURNING_GAP
+    /// Whether a step of any foot could touch a hen.
+    pub(crate) fn is_any_close(&self, now: Time) -> bool {
+        self.last_close.is_some_and(|last| now.since(last) <= CLOSE_HOLD_OVER)
     }
 }
 
@@ -136,15 +163,32 @@ mod tests {
 
     #[test]
     fn away_from_the_jaws_a_small_thing_holds_the_robot_only_while_it_moves() {
-        let litter = |_| Some(small(0.45, 0.15));
+        let litter = |_| Some(small(0.4, 0.1));
         assert_eq!(halted_frames(FRAMES, litter), 33);
-        let chick_that_wakes = |frame: u64| Some(small(0.45, 0.15 + 0.004 * frame.saturating_sub(50) as f64));
+        let chick_that_wakes = |frame: u64| Some(small(0.4 - 0.004 * frame.saturating_sub(50) as f64, 0.1));
         assert!(halted_frames(FRAMES, chick_that_wakes) > 55);
-        let head_that_comes_back = |frame: u64| (frame % 30 < 10).then(|| small(0.45, 0.15));
+        let head_that_comes_back = |frame: u64| (frame % 30 < 10).then(|| small(0.4, 0.1));
         assert_eq!(halted_frames(FRAMES, head_that_comes_back), 3 * 13 + 10);
-        assert_eq!(halted_frames(FRAMES, |_| Some(small(0.28, 0.3))), 100, "it may be the edge of a hen");
-        let sitting_hen = |_| Some(HenTrack { radius: 0.12, ..small(0.4, 0.3) });
+        assert_eq!(halted_frames(FRAMES, |_| Some(small(0.24, 0.26))), 100, "it may be the edge of a hen");
+        let sitting_hen = |_| Some(HenTrack { radius: 0.12, ..small(0.36, 0.25) });
         assert_eq!(halted_frames(FRAMES, sitting_hen), 100);
+    }
+
+    #[test]
+    fn a_hen_is_close_if_she_touches_the_robot_or_walks_at_it_and_a_stone_at_the_edge_is_not() {
+        let is_close_after = |frames: u32, track: HenTrack| {
+            let mut hens = NearHens::new(MissionConfig::default());
+            let times = (0..=frames).map(|frame| Time(FRAME_PERIOD * frame));
+            times.for_each(|now| drop(hens.update(&[track], DAffine2::IDENTITY, None, false, now)));
+            assert!(hens.is_any_near(Time(FRAME_PERIOD * frames)));
+            hens.is_any_close(Time(FRAME_PERIOD * frames))
+        };
+        let hen = HenTrack { radius: 0.12, ..small(0.45, 0.0) };
+        let walking = |x: f64| HenTrack { velocity: Vector3 { x, y: 0.0, z: 0.0 }, ..hen };
+        assert!(!is_close_after(1, hen) && !is_close_after(1, walking(0.2)));
+        assert!(is_close_after(1, walking(-0.2)) && is_close_after(100, HenTrack { cut: true, ..hen }));
+        let stone = HenTrack { cut: true, ..small(0.2, 0.25) };
+        assert!(is_close_after(1, stone) && !is_close_after(100, stone));
     }
 
     #[test]

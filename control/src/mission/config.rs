@@ -16,6 +16,8 @@ pub struct MissionConfig {
     pub radius: f64,
     /// How far ahead of the robot's centre an egg is picked up.
     pub reach: f64,
+    /// How much further than that the arm can stretch. Only the robot's own arm is known to.
+    pub(crate) spare_reach: f64,
     /// How far from the robot's centre the camera can be trusted to find an egg.
     pub detection_range: f64,
     /// The robot holds still while a hen is nearer than this to its footprint.
@@ -35,8 +37,9 @@ impl Default for MissionConfig {
             max_turn_rate: 0.8,
             radius: 0.21,
             reach: 0.3,
+            spare_reach: 0.0,
             detection_range: 1.0,
-            hen_distance: 0.3,
+            hen_distance: 0.15,
             blind_spots: BlindSpots::default(),
             pockets: 6,
             odometry_error: 0.15,
@@ -45,6 +48,10 @@ impl Default for MissionConfig {
 }
 
 impl MissionConfig {
+    pub(super) fn max_reach(&self) -> f64 {
+        self.reach + self.spare_reach
+    }
+
     /// A forward speed and a turn rate, each clamped to its limit.
     pub(super) fn limited_twist(&self, forward: f64, turn: f64) -> Twist {
         Twist::planar(

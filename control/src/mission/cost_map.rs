@@ -1,50 +1,49 @@
-//! Where the robot may stand, and what it costs to walk there.
+//! Where the robot may stand, and what it costs to walk there. Costs are in metres of walking.
 
-use super::floor_map::{Cell, CellIndex, FloorMap};
+use crate::grid::{CellIndex, Grid, Neighbour};
 
-/// Within this many metres of where the robot may not be, the cost of walking rises, to double at the edge.
+/// The cost of coming one metre too near to a hen. The robot stops before it does, and most hens soon move on. So it takes
+/// a short detour, and otherwise waits for her.
+pub(super) const HEN_COST: f64 = 5.0;
+/// Within this many metres of where the robot may not be, the cost of walking rises. At the edge it is this many times as high.
 const INFLATION_DISTANCE: f64 = 0.15;
+const MAX_INFLATION: f64 = 4.0;
 
-struct CellCost {
-    /// How far the cell is from where the robot's centre may not be, in metres. It is negative inside there.
-    margin: f64,
-    cost_per_metre: f64,
+/// How much nearer to each kind of thing a robot on one cell could come, in metres. Where it is too near, that is negative.
+#[derive(Clone, Copy)]
+pub(super) struct Margins {
+    /// To a wall, an obstacle or an egg.
+    pub(super) obstacle: f32,
+    pub(super) unseen_floor: f32,
+    pub(super) hen: f32,
 }
 
-/// One entry for each cell of a [`FloorMap`].
+impl Margins {
+    fn least_fixed(self) -> f32 {
+        self.obstacle.min(self.unseen_floor)
+    }
+}
+
 pub(super) struct CostMap {
-    cells: Vec<CellCost>,
+    pub(super) grid: Grid,
+    pub(super) cells: Vec<Margins>,
 }
 
 impl CostMap {
-    /// The robot keeps `unseen_gap` metres from unseen floor. `obstacle_margin` says how much nearer to anything else
-    /// a robot on a cell could come.
-    pub(super) fn new(floor: &FloorMap, unseen_gap: f64, obstacle_margin: impl Fn(&Cell) -> f64) -> Self {
-        let mut cells = Vec::with_capacity(floor.cells.len());
-        for (cell, distance_to_unseen) in
-            floor.cells.iter().zip(floor.distances_to(|cell| floor.cells[cell].is_unseen()))
-        {
-            let margin = obstacle_margin(cell);
-            cells.push(CellCost {
-                margin: margin.min(distance_to_unseen - unseen_gap),
-                // Unseen floor adds no cost, since the robot must go near it to see it.
-                cost_per_metre: 1.0 + (1.0 - margin / INFLATION_DISTANCE).max(0.0),
-            });
-        }
-        Self { cells }
-    }
-
-    /// Whether the robot may stand on a cell.
+    /// Whether the robot may stand on a cell, once no hen is there.
     pub(super) fn is_free(&self, cell: CellIndex) -> bool {
-        self.cells[cell].margin >= 0.0
+        self.cells[cell].least_fixed() >= 0.0
     }
 
-    /// Whether the robot may step between two neighbours. From where it should not be, it may only move outwards.
-    pub(super) fn allows_step(&self, from: CellIndex, to: CellIndex) -> bool {
-        self.is_free(to) || self.cells[to].margin > self.cells[from].margin
-    }
-
-    pub(super) fn cost_per_metre(&self, cell: CellIndex) -> f64 {
-        self.cells[cell].cost_per_metre
+    /// The cost of a step, if it is allowed. From where it should not be, the robot may only move outwards.
+    pub(super) fn step_cost(&self, from: CellIndex, to: &Neighbour) -> Option<f64> {
+        let [here, there] = [self.cells[from], self.cells[to.cell]];
+        if there.least_fixed() < 0.0 && there.least_fixed() <= here.least_fixed() {
+            return None;
+        }
+        // Unseen floor adds no cost, since the robot must go near it to see it.
+        let nearness = (1.0 - f64::from(there.obstacle) / INFLATION_DISTANCE).max(0.0);
+        let towards_hen = f64::from(here.hen.min(0.0) - there.hen.min(0.0)).max(0.0);
+        Some(to.distance * (1.0 + (MAX_INFLATION - 1.0) * nearness.powi(2)) + HEN_COST * towards_hen)
     }
 }

@@ -14,9 +14,10 @@ const MATCH_DISTANCE: f64 = 0.12;
 const TRUSTED_RANGE: f64 = 0.7;
 /// An egg is well seen once this many frames have shown it.
 const WELL_SEEN_FRAMES: u32 = 15;
-/// An egg is missing once the frames that show its position clear outnumber those that showed it by this many.
-/// At most `WELL_SEEN_FRAMES` of the frames that showed it are counted.
-const MISSING_FRAMES: u32 = 8;
+/// It is missing once this many frames in a row show its position without it.
+const MISSING_FRAMES: u32 = 23;
+/// One that is not well seen is worth a look from this many frames, and is forgotten once this many in a row lack it.
+const GLIMPSE_FRAMES: u32 = 4;
 /// Two entries within this many metres may be the same egg.
 const DUPLICATE_DISTANCE: f64 = 0.3;
 /// An egg is left after this many grasps, or this many approaches.
@@ -45,8 +46,10 @@ pub(super) struct Egg {
     pub(super) failed_visits: u8,
     /// The time from which the robot may come again, on the mission's clock.
     pub(super) retry_at: f64,
+    /// Whether the robot has been near enough to see what is around it.
+    was_seen_near: bool,
     frames_seen: u32,
-    /// The frames that have shown its position clear since it was last seen.
+    /// The frames that have shown its position without it, since it was last seen.
     frames_absent: u32,
 }
 
@@ -55,12 +58,22 @@ impl Egg {
         self.frames_seen >= WELL_SEEN_FRAMES
     }
 
+    /// Whether it was seen too briefly to be collected, and too long to be a flicker of the network.
+    pub(super) fn is_worth_a_look(&self) -> bool {
+        (GLIMPSE_FRAMES..WELL_SEEN_FRAMES).contains(&self.frames_seen)
+    }
+
+    /// Whether another look could tell more of it, or of what is around it.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        !self.is_well_seen() || !self.was_seen_near
+    }
+
     fn is_on_floor(&self) -> bool {
         !matches!(self.fate, Fate::Collected | Fate::Unconfirmed)
     }
 
     fn is_missing(&self) -> bool {
-        self.frames_absent >= MISSING_FRAMES + self.frames_seen.min(WELL_SEEN_FRAMES)
+        self.frames_absent >= if self.is_well_seen() { MISSING_FRAMES } else { GLIMPSE_FRAMES }
     }
 
     /// Records an attempt to pick the egg up, and gives the egg up after too many.
@@ -73,6 +86,8 @@ impl Egg {
         self.fate = match outcome {
             GraspOutcome::Stowed => Fate::Collected,
             GraspOutcome::Uncertain => Fate::Unconfirmed,
+            GraspOutcome::Obstructed => Fate::Unreachable,
+            GraspOutcome::NotSeen if self.is_missing() => Fate::NotSeenAgain,
             _ if may_try_again => self.fate,
             GraspOutcome::NotSeen => Fate::NotSeenAgain,
             _ => Fate::NotGrasped,
@@ -92,6 +107,7 @@ impl Egg {
             self.axis = observation.axis;
         }
         self.track_id = observation.track_id;
+        self.was_seen_near |= observation.range < TRUSTED_RANGE;
         self.frames_seen += 1;
         self.frames_absent = 0;
     }
@@ -152,6 +168,12 @@ impl EggMap {
         self.eggs.iter().filter(|egg| egg.fate == Fate::Waiting)
     }
 
+    /// The distance from a point to the centre of the nearest egg on the floor, apart from one. With none it is infinite.
+    pub(super) fn distance_to_nearest(&self, point: DVec2, ignored: Option<EggId>) -> f64 {
+        let eggs = self.on_floor().filter(|egg| Some(egg.id) != ignored);
+        eggs.map(|egg| egg.position.distance(point)).fold(f64::INFINITY, f64::min)
+    }
+
     pub(super) fn get(&self, id: EggId) -> Option<&Egg> {
         self.eggs.iter().find(|egg| egg.id == id)
     }
@@ -160,14 +182,14 @@ impl EggMap {
         self.eggs.iter_mut().find(|egg| egg.id == id)
     }
 
-    /// Takes in one frame's tracks. `is_in_pen` says where an egg can be, and `is_seen_clear` where this frame shows
-    /// none.
+    /// Takes in one frame's tracks. `is_in_pen` says where an egg can be, and `is_in_view` where this frame would
+    /// show one.
     pub(super) fn update(
         &mut self,
         tracks: &[EggTrack],
         pen_from_robot: DAffine2,
         is_in_pen: impl Fn(DVec2) -> bool,
-        is_seen_clear: impl Fn(DVec2) -> bool,
+        is_in_view: impl Fn(DVec2) -> bool,
     ) {
         let mut observations: Vec<Observation> = tracks
             .iter()
@@ -188,7 +210,7 @@ impl EggMap {
         }
         for egg in self.unmatched(&matched) {
             let is_near = egg.position.distance(pen_from_robot.translation) < TRUSTED_RANGE;
-            if (is_near || !egg.is_well_seen()) && is_seen_clear(egg.position) {
+            if (is_near || !egg.is_well_seen()) && is_in_view(egg.position) {
                 egg.frames_absent += 1;
             }
         }
@@ -219,6 +241,7 @@ impl EggMap {
             grasps: 0,
             failed_visits: 0,
             retry_at: 0.0,
+            was_seen_near: false,
             frames_seen: 1,
             frames_absent: 0,
         });

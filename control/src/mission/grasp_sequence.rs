@@ -8,12 +8,14 @@ use glam::{DVec2, dvec2};
 
 use super::MissionConfig;
 use super::egg_map::{track_position, track_std_dev};
-use super::floor_map::is_free;
 use super::path_follower::{SPEED_GAIN, TURN_GAIN};
+use crate::floor_frame::is_free;
 
 /// The robot walks until the egg is within this many metres of the grasp point, ahead and to the side.
 /// Once it stands, twice this is allowed, since the arm makes up that much.
-const ALIGNMENT_TOLERANCE: DVec2 = dvec2(0.02, 0.03);
+const ALIGNMENT_TOLERANCE: DVec2 = dvec2(0.012, 0.03);
+/// It aims this many metres past the grasp point, so that its last steps are not too short to count.
+const OVERSHOOT: f64 = 0.008;
 /// The share of its speed that the robot gives up for each radian of the egg's bearing.
 const SLOWDOWN_PER_RADIAN: f64 = 3.0;
 /// The robot stands for this many seconds before it picks.
@@ -41,6 +43,8 @@ const FRAMES_FOR_MISS: u32 = 2;
 const FRAMES_FOR_GONE: u32 = 4;
 /// On a body that tilts by more radians than this, an egg can be struck, or roll out of its pocket.
 const MAX_TILT: f64 = 0.1;
+/// If the body tilts by this many radians more during a pick, the arm is pushing against something, and would tip it over.
+const OBSTRUCTED_TILT: f64 = 0.06;
 /// A gripper that takes longer than this many seconds over one request has failed.
 const GRIPPER_TIMEOUT: f64 = 30.0;
 
@@ -53,6 +57,8 @@ pub(super) enum GraspOutcome {
     Uncertain,
     /// The egg was not seen well enough to pick.
     NotSeen,
+    /// The arm has met something above the egg.
+    Obstructed,
 }
 
 /// What the sequence asks for in one step.
@@ -89,7 +95,7 @@ enum Stage {
     /// The robot walks until the egg is at the grasp point, and then settles.
     Aligning { last_seen_at: f64, standstill: Option<Standstill> },
     /// The gripper takes the egg, and holds it out of view.
-    Picking,
+    Picking { tilt_before: f64 },
     /// The robot looks whether the egg is gone.
     Verifying(Evidence),
     /// The gripper stows the egg, or goes to rest after a miss.
@@ -119,6 +125,8 @@ impl Evidence {
 }
 
 pub(super) struct GraspSequence {
+    /// How far ahead of its centre the robot is to have the egg, in metres.
+    pub(super) reach: f64,
     stage: Stage,
     /// When the last request was made, or else when the sequence began. Timeouts count from here.
     waiting_since: f64,
@@ -132,8 +140,9 @@ pub(super) struct GraspSequence {
 
 impl GraspSequence {
     /// The sequence numbers its requests on from `finished_grasp`.
-    pub(super) fn new(pocket: u8, finished_grasp: u32, now: f64) -> Self {
+    pub(super) fn new(reach: f64, pocket: u8, finished_grasp: u32, now: f64) -> Self {
         Self {
+            reach,
             stage: Stage::Aligning { last_seen_at: now, standstill: None },
             waiting_since: now,
             request: Grasp { id: finished_grasp, pocket, ..Grasp::default() },
@@ -163,7 +172,10 @@ impl GraspSequence {
             _ if input.now - self.waiting_since > GRIPPER_TIMEOUT => {
                 return GraspStep::GripperTimeout;
             }
-            Stage::Picking if is_request_finished => self.stage = Stage::Verifying(Evidence::default()),
+            Stage::Picking { tilt_before } if input.tilt > tilt_before + OBSTRUCTED_TILT => {
+                return GraspStep::Finished(GraspOutcome::Obstructed);
+            }
+            Stage::Picking { .. } if is_request_finished => self.stage = Stage::Verifying(Evidence::default()),
             Stage::Verifying(evidence) if evidence.frames < VERIFICATION_FRAMES => {
                 self.stage = Stage::Verifying(self.add_frame(evidence, input));
             }
@@ -179,7 +191,7 @@ impl GraspSequence {
                 let is_confirmed = evidence.outcome() == GraspOutcome::Stowed && self.max_tilt <= MAX_TILT;
                 return GraspStep::Finished(if is_confirmed { GraspOutcome::Stowed } else { GraspOutcome::Uncertain });
             }
-            Stage::Picking | Stage::Finishing { .. } => {}
+            Stage::Picking { .. } | Stage::Finishing { .. } => {}
         }
         GraspStep::Request(self.request)
     }
@@ -199,13 +211,16 @@ impl GraspSequence {
             _ => return GraspStep::Drive(Twist::default()),
         };
 
-        let error = track_position(egg) - dvec2(config.reach, 0.0);
+        // An egg that is nearer than planned is taken from here if the arm can, since the robot does not see behind it.
+        let DVec2 { x: ahead, y: left } = track_position(egg);
+        let error = dvec2(ahead - ahead.clamp(config.reach, self.reach), left);
         let tolerance = if standstill.is_some() { ALIGNMENT_TOLERANCE * 2.0 } else { ALIGNMENT_TOLERANCE };
         if !error.abs().cmplt(tolerance).all() {
             self.stage = Stage::Aligning { last_seen_at: now, standstill: None };
             let bearing = track_position(egg).to_angle();
             let alignment = (1.0 - SLOWDOWN_PER_RADIAN * bearing.abs()).max(0.0);
-            return GraspStep::Drive(config.limited_twist(SPEED_GAIN * error.x * alignment, TURN_GAIN * bearing));
+            let speed = if error.x == 0.0 { 0.0 } else { SPEED_GAIN * (error.x + OVERSHOOT.copysign(error.x)) };
+            return GraspStep::Drive(config.limited_twist(speed * alignment, TURN_GAIN * bearing));
         }
 
         let egg_position = track_position(egg);
@@ -225,7 +240,7 @@ impl GraspSequence {
         self.request = Grasp { position: egg.position, width: egg.width, heading: egg.heading, ..self.request };
         self.eggs_before = self.count_eggs_within(SEARCH_RADIUS, input.egg_tracks);
         self.make_request(Grasp::PICK, input.now);
-        self.stage = Stage::Picking;
+        self.stage = Stage::Picking { tilt_before: input.tilt };
     }
 
     fn add_frame(&self, mut evidence: Evidence, input: &GraspInput) -> Evidence {

@@ -3,7 +3,7 @@
 use clutch_bus::messages::{HenTrack, OccupancyGrid};
 use glam::{DAffine2, DVec2, dvec2};
 
-use super::floor_map::is_free;
+use crate::floor_frame::is_free;
 
 /// A hen that has left the image is taken to stay where she was for this many seconds.
 const MEMORY_TIME: f64 = 10.0;

@@ -3,129 +3,90 @@
 //! ```text
 //! odometry, markers ─▶ pose_filter ─┐
 //! clear floor ───────▶ floor_map ───┤
-//! occupied floor ────▶ obstacle_map ┤
-//! egg tracks ────────▶ egg_map ─────┼─▶ world ─▶ planner (cost_map, path_planner, goal_selection)
-//! hen tracks ────────▶ hen_map ─────┘                                               │
-//!                         a velocity ◀─ collision ◀─ blind_spot ◀─┬─ trip ◀─────────┤
-//!                         a grasp ◀───────────────────────────────┴─ grasp_sequence ◀┘
+//! occupied floor ────▶ obstacle_map ┤              ┌ planning_map: headroom, cost_map, path_planner
+//! egg tracks ────────▶ egg_map ─────┼─▶ planner ───┴ goal_selection: approach, viewpoint
+//! hen tracks ────────▶ hen_map ─────┘      └──────────────────────────────────────────┐
+//!                         a velocity ◀─ collision ◀─ blind_spot ◀─┬─ trip ◀───────────┤
+//!                         a grasp ◀───────────────────────────────┴─ grasp_sequence ◀─┘
 //! ```
 //!
-//! Start reading at [`Mission::step`].
-//!
-//! # Tasks and states
-//!
-//! A [`Task`] is the step of the plan that is under way, such as one trip to one goal. It is private to the mission,
-//! and is not a state of the robot: orders, pauses, stops and faults belong to the one state machine,
-//! [`State`](crate::State). All that the state machine hears of a task is its [`Activity`]. While the state forbids
-//! moving, the mission is not stepped, so its task and its clock wait.
+//! Start reading at [`Mission::step`]. A mission that explores a new pen is the same, and leaves the eggs where they lie.
 
+mod approach;
 mod blind_spot;
 mod collision;
 mod config;
 mod cost_map;
 mod egg_map;
 mod floor_map;
+mod goal;
 mod goal_selection;
 mod grasp_sequence;
+mod headroom;
 mod hen_map;
 mod last_frame;
+mod marker_map;
+mod noise;
+mod observations;
 mod obstacle_map;
 mod path_follower;
 mod path_planner;
 mod pen;
 mod pen_check;
 mod planner;
+mod planning_map;
 mod pose_filter;
 mod reachable_floor;
+mod report;
 mod setup;
 mod stall;
+mod task;
 #[cfg(test)]
 mod tests;
 mod trip;
+mod viewpoint;
 mod world_model;
-
-use std::f64::consts::TAU;
 
 use blind_spot::BlindSpotGuard;
 pub use blind_spot::BlindSpots;
-use clutch_bus::messages::{EggTrack, Fate, Grasp, HenTrack, KnownEgg, Markers, OccupancyGrid, Tracks, Twist, Vector3};
-use clutch_geometry::{BodyPose, Point};
+use clutch_bus::messages::{EggTrack, Fate, Grasp, Twist};
+use clutch_geometry::BodyPose;
 pub use config::MissionConfig;
-use egg_map::{EggId, track_position};
-use glam::{DVec2, dvec2};
-use goal_selection::Purpose;
+use egg_map::EggId;
+use glam::DVec2;
+use goal::Purpose;
 use grasp_sequence::{GraspInput, GraspOutcome, GraspSequence, GraspStep};
 use last_frame::LastFrame;
+pub(crate) use noise::{marker_std_devs, odometry_std_devs};
 pub use pen::{HomePose, Pen, PenMarker};
 pub use pen_check::PenProblem;
+pub use planner::time_plan;
 use planner::{Objective, Plan, Planner};
-use pose_filter::{Fix, heading};
-pub(crate) use pose_filter::{MIN_MARKERS_FOR_FIX, planar_pose};
+use pose_filter::Fix;
+pub(crate) use pose_filter::{MIN_MARKERS_FOR_FIX, OdometryStep, planar_pose};
 pub use reachable_floor::ReachableFloor;
-pub(crate) use setup::MissionSetup;
 use setup::TimeLimits;
-use stall::{Landmark, StallDetector};
+pub(crate) use setup::{MissionKind, MissionSetup};
+use stall::StallDetector;
+use task::Task;
 use trip::Trip;
 use world_model::WorldModel;
 
 use crate::base::tilt;
-use crate::orders::Phase;
-use crate::{Activity, Ending, Fault, Recall, SavedState};
+use crate::hold::WaitTimer;
+use crate::{Ending, Fault, Recall, SavedState, TopSpeeds};
 
 /// How long the robot stands to look at a goal, or to wait for one, in seconds.
 const DWELL_TIME: f64 = 0.8;
 /// The robot is at home within this many metres.
 const HOME_TOLERANCE: f64 = 0.15;
+/// It waits this many seconds for its way to clear. Meanwhile it turns only if that would be at this many radians a second.
+const MAX_BLOCKED_TIME: f64 = 6.0;
+const MIN_TURN_AWAY_RATE: f64 = 0.4;
 /// A robot that has to find its place again more often than this is lost for good.
 const MAX_RELOCALISATIONS: u8 = 4;
 /// After a stall the robot tries another goal. A second stall within this many seconds ends the mission.
 const STALL_MEMORY: f64 = 45.0;
-/// The status reports a stall for this many seconds.
-const STALL_NOTICE_TIME: f64 = 8.0;
-
-/// The step of the plan that is under way. Times are in seconds on the mission's clock.
-enum Task {
-    /// One turn on the spot, to see the markers and the floor nearby.
-    LookAround {
-        remaining_angle: f64,
-        started_at: f64,
-    },
-    /// Stand until the planner has chosen a goal.
-    SelectGoal,
-    Travel(Trip),
-    /// Stand and look. Afterwards the goal in `then_postpone`, if there is one, is postponed.
-    Wait {
-        until: f64,
-        then_postpone: Option<Purpose>,
-    },
-    /// One attempt to pick up one egg.
-    PickUp {
-        egg: EggId,
-        sequence: GraspSequence,
-    },
-    /// Nothing is left to do.
-    Over(Option<Ending>),
-}
-
-impl Task {
-    fn look_around(now: f64) -> Self {
-        Self::LookAround { remaining_angle: TAU, started_at: now }
-    }
-
-    /// Whether the arm is at work, which must not be interrupted.
-    fn is_using_arm(&self) -> bool {
-        matches!(self, Self::PickUp { sequence, .. } if !sequence.is_aligning())
-    }
-
-    /// What the robot walks for, if it does.
-    fn purpose(&self) -> Option<Purpose> {
-        match self {
-            Self::Travel(trip) => Some(trip.goal.purpose),
-            Self::PickUp { egg, sequence } if sequence.is_aligning() => Some(Purpose::Collect { egg: *egg }),
-            _ => None,
-        }
-    }
-}
 
 /// What the mission is given in one step.
 pub(crate) struct MissionInput<'a> {
@@ -163,11 +124,12 @@ struct Return {
 /// One search of the pen, and the way home.
 pub(crate) struct Mission {
     world: WorldModel,
-    limits: TimeLimits,
+    speeds: TopSpeeds,
     task: Task,
     planner: Planner,
     blind_spot: BlindSpotGuard,
     stalls: StallDetector,
+    blocked: WaitTimer,
     last_frame: LastFrame,
     returning: Option<Return>,
     /// Until its place is known, the robot only turns on the spot.
@@ -182,62 +144,19 @@ impl Mission {
     /// Begins a mission for a robot that stands. If it is not at home, the markers must tell it where it is.
     pub(crate) fn new(setup: &MissionSetup, body_pose: BodyPose, saved: &SavedState) -> Self {
         Self {
-            world: WorldModel::new(setup, body_pose, saved.odometry_scale),
-            limits: setup.limits,
+            world: WorldModel::new(setup, body_pose, saved.odometry),
+            speeds: setup.speeds,
             task: Task::look_around(0.0),
             planner: Planner::new(setup.executor.clone()),
             blind_spot: BlindSpotGuard::default(),
             stalls: StallDetector::new(setup.speeds),
+            blocked: WaitTimer::default(),
             last_frame: LastFrame { eggs: Vec::new(), body_pose, new_floor: None },
             returning: None,
             is_localised: saved.at_home,
             relocalisations: 0,
             last_progress: 0.0,
             last_stall: None,
-        }
-    }
-
-    /// Takes in the base's odometry, which the base has already multiplied by `applied_scale`.
-    pub(crate) fn observe_odometry(&mut self, body_pose: BodyPose, applied_scale: f64) {
-        let filter = &mut self.world.pose_filter;
-        let forward_before = filter.pen_from_robot().x_axis;
-        filter.predict(body_pose, applied_scale, self.world.config.odometry_error);
-        if let Task::LookAround { remaining_angle, .. } = &mut self.task {
-            *remaining_angle -= forward_before.angle_to(filter.pen_from_robot().x_axis);
-        }
-    }
-
-    /// Takes in the markers of one frame.
-    pub(crate) fn observe_markers(&mut self, markers: &Markers) {
-        self.world.pose_filter.correct(markers, &self.world.pen);
-        let odometry_from_robot = planar_pose(markers.pose.into());
-        for marker in &markers.markers {
-            let position = dvec2(marker.position.x, marker.position.y);
-            let landmark = Landmark::Marker { id: marker.id };
-            self.stalls.observe_landmark(landmark, position, odometry_from_robot, self.world.now);
-        }
-    }
-
-    /// Takes in one frame. `hens` are the hen tracks, without any that is really the egg in the jaws.
-    pub(crate) fn observe_frame(&mut self, tracks: &Tracks, hens: &[HenTrack], floor: &OccupancyGrid) {
-        self.last_frame =
-            LastFrame { eggs: tracks.eggs.clone(), body_pose: tracks.pose.into(), new_floor: Some(floor.clone()) };
-        self.world.observe_hens(tracks, hens, floor);
-        // The arm and the egg that it holds are in view during a grasp, and must not go on the maps.
-        if self.task.is_using_arm() {
-            return;
-        }
-        let has_seen_new_floor = self.world.observe_floor_and_eggs(tracks, floor);
-        if has_seen_new_floor {
-            self.last_progress = self.world.now;
-        }
-        if let Some(Return { recall, .. }) = self.returning {
-            self.world.eggs.leave_waiting(recall.fate());
-        }
-        let odometry_from_robot = planar_pose(tracks.pose.into());
-        for egg in tracks.eggs.iter().filter(|egg| egg_map::is_measured(egg)) {
-            let landmark = Landmark::Egg { track_id: egg.id };
-            self.stalls.observe_landmark(landmark, track_position(egg), odometry_from_robot, self.world.now);
         }
     }
 
@@ -272,9 +191,9 @@ impl Mission {
 
     /// Gives up a pick whose jaws are still open. The egg is tried again later, from another side.
     pub(crate) fn postpone_grasp(&mut self) {
-        let Task::PickUp { egg, .. } = self.task else { return };
+        let Task::PickUp { egg, sequence: GraspSequence { reach, .. } } = self.task else { return };
         self.record_attempt(egg, GraspOutcome::NotSeen);
-        goal_selection::postpone(&mut self.world, Purpose::Collect { egg });
+        goal_selection::postpone(&mut self.world, Purpose::Collect { egg, reach });
     }
 
     /// Ends the mission where it is.
@@ -290,9 +209,6 @@ impl Mission {
         let egg_tracks = self.last_frame.eggs_seen_from(input.body_pose);
         self.check_limits();
         self.check_motion();
-        if !input.near_hens.is_empty() && self.task.purpose() != Some(Purpose::GiveWay) {
-            self.postpone_goal();
-        }
         self.plan(input);
 
         let mut command = match &self.task {
@@ -309,8 +225,12 @@ impl Mission {
 
         let odometry_from_robot = planar_pose(input.body_pose);
         if command.grasp.is_none() {
+            let twist = collision::avoid(command.twist, &egg_tracks, input.near_hens, &self.world.config);
+            let is_blocked = twist.linear.x != command.twist.linear.x;
+            self.wait_if_blocked(is_blocked, input.seconds);
             let config = &self.world.config;
-            let twist = collision::avoid(command.twist, &egg_tracks, input.near_hens, config);
+            // A robot that cannot go on keeps still, unless it must turn away.
+            let twist = if is_blocked && twist.angular.z.abs() < MIN_TURN_AWAY_RATE { Twist::default() } else { twist };
             command.twist = self.blind_spot.filter(twist, odometry_from_robot, config);
         }
         self.stalls.observe_step(command.twist, odometry_from_robot, input.seconds);
@@ -347,12 +267,27 @@ impl Mission {
         }
     }
 
+    /// Waits for a hen or an egg in the way for a while, and then leaves the goal for later.
+    fn wait_if_blocked(&mut self, is_blocked: bool, seconds: f64) {
+        self.blocked.update(is_blocked, seconds);
+        if self.blocked.exceeds(MAX_BLOCKED_TIME) {
+            self.blocked = WaitTimer::default();
+            self.postpone_goal();
+        }
+    }
+
+    /// They grow with the map of a pen that is being explored.
+    fn limits(&self) -> TimeLimits {
+        TimeLimits::new(self.world.floor.grid.extent().length(), self.speeds)
+    }
+
     fn check_limits(&mut self) {
         let now = self.world.now;
-        let is_searching_in_vain = now - self.last_progress > self.limits.without_progress || now > self.limits.search;
+        let limits = self.limits();
+        let is_searching_in_vain = now - self.last_progress > limits.without_progress || now > limits.search;
         match self.returning {
             None if is_searching_in_vain => self.recall(Recall::NoProgress),
-            Some(Return { since, .. }) if now - since > self.limits.way_home && !self.task.is_using_arm() => {
+            Some(Return { since, .. }) if now - since > limits.way_home && !self.task.is_using_arm() => {
                 self.end(Ending::HomeUnreachable);
             }
             _ => {}
@@ -398,16 +333,15 @@ impl Mission {
             _ => return,
         };
         let objective = match self.returning {
-            _ if !input.near_hens.is_empty() => Objective::GiveWay,
             Some(_) => Objective::GoHome,
-            None => Objective::Search,
+            None => Objective::Search { is_hen_near: !input.near_hens.is_empty() },
         };
         self.planner.request(&self.world, objective, current);
     }
 
     fn look_around(&mut self) -> Twist {
         let Task::LookAround { remaining_angle, started_at } = self.task else { return Twist::default() };
-        if self.world.now - started_at > self.limits.look_around {
+        if self.world.now - started_at > self.limits().look_around {
             self.end(Ending::Stuck);
         } else if remaining_angle > 0.0 {
             return self.world.config.limited_twist(0.0, self.world.config.max_turn_rate);
@@ -445,15 +379,17 @@ impl Mission {
     }
 
     fn travel(&mut self, input: &MissionInput) -> Twist {
+        let limit = self.limits().trip;
         let Task::Travel(trip) = &mut self.task else { return Twist::default() };
         let now = self.world.now;
-        let is_overdue = now - trip.started_at > self.limits.trip;
+        let is_overdue = now - trip.started_at > limit;
         if !is_overdue && let Some(twist) = trip.step(&self.world) {
             return twist;
         }
         match (trip.goal.purpose, input.free_pocket, self.returning) {
-            (Purpose::Collect { egg }, Some(pocket), _) if !is_overdue => {
-                self.set_task(Task::PickUp { egg, sequence: GraspSequence::new(pocket, input.finished_grasp, now) });
+            (Purpose::Collect { egg, reach }, Some(pocket), _) if !is_overdue => {
+                let sequence = GraspSequence::new(reach, pocket, input.finished_grasp, now);
+                self.set_task(Task::PickUp { egg, sequence });
             }
             (Purpose::Collect { .. }, None, _) => self.recall(Recall::BasketFull),
             (Purpose::Home, _, Some(Return { recall, .. })) if !is_overdue && self.is_home() => {
@@ -505,51 +441,5 @@ impl Mission {
 
     fn is_home(&self) -> bool {
         self.world.pose_filter.position().distance(self.world.pen.home_position()) < HOME_TOLERANCE
-    }
-
-    /// How the mission has ended, if it has done so by itself.
-    pub(crate) fn ending(&self) -> Option<Ending> {
-        if let Task::Over(ending) = self.task { ending } else { None }
-    }
-
-    pub(crate) fn phase(&self) -> Phase {
-        self.returning.map_or(Phase::Searching, |returning| Phase::Returning(returning.recall))
-    }
-
-    /// What the state machine hears of the task.
-    pub(crate) fn activity(&self) -> Activity {
-        match self.task.purpose() {
-            _ if self.task.is_using_arm() => Activity::Grasping,
-            _ if self.returning.is_some() => Activity::Returning,
-            Some(Purpose::Collect { .. }) => Activity::Approaching,
-            _ => Activity::Searching,
-        }
-    }
-
-    pub(crate) fn has_just_stalled(&self) -> bool {
-        self.last_stall.is_some_and(|last| self.world.now - last < STALL_NOTICE_TIME)
-    }
-
-    /// The true length of one metre of the base's own odometry, as far as the markers have shown it.
-    pub(crate) fn odometry_scale(&self) -> f64 {
-        self.world.pose_filter.scale()
-    }
-
-    /// The robot's estimated pose in the pen.
-    pub(crate) fn pose(&self) -> BodyPose {
-        let pen_from_robot = self.world.pose_filter.pen_from_robot();
-        let DVec2 { x, y } = pen_from_robot.translation;
-        BodyPose::from_angles(Point::new(x, y, 0.0), heading(pen_from_robot), 0.0, 0.0)
-    }
-
-    /// The waypoints that are still ahead, in the pen's frame.
-    pub(crate) fn path(&self) -> Vec<Vector3> {
-        let Task::Travel(trip) = &self.task else { return Vec::new() };
-        trip.path.iter().map(|&DVec2 { x, y }| Vector3 { x, y, z: 0.0 }).collect()
-    }
-
-    /// The eggs that have been found, and what became of each.
-    pub(crate) fn known_eggs(&self) -> Vec<KnownEgg> {
-        self.world.eggs.to_message()
     }
 }

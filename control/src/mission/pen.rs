@@ -11,6 +11,8 @@ pub struct Pen {
     pub outline: Vec<[f64; 2]>,
     /// The outlines of feeders, drinkers and other zones that the robot must not enter.
     pub keep_out: Vec<Vec<[f64; 2]>>,
+    /// Points at which something stood when the pen was mapped. Each counts until the robot sees floor there.
+    pub obstacles: Vec<[f64; 2]>,
     /// Where the robot starts and ends.
     pub home: HomePose,
     /// The printed markers on the walls.
@@ -40,10 +42,27 @@ pub struct PenMarker {
 impl Pen {
     /// With its margin, a marker of this side just fits on A4 and on letter paper.
     pub const DEFAULT_MARKER_SIDE: f64 = 0.16;
+    /// The sides that a marker may have.
+    pub const MARKER_SIDES: std::ops::RangeInclusive<f64> = 0.03..=1.0;
+    /// The longest side that a pen may have, in metres. The time and the memory for a plan grow with the area.
+    pub const MAX_SIDE: f64 = 30.0;
+    /// No map is wider than this, whichever way the pen lies on it.
+    pub(crate) const MAX_DIAGONAL: f64 = 1.6 * Self::MAX_SIDE;
+    /// What a disc of this radius cannot get round or into is taken for furniture, and not for a bend of the wall.
+    pub(crate) const FURNITURE_RADIUS: f64 = 0.35;
 
     /// A pen with no keep-out zones and no markers.
     pub fn new(outline: Vec<[f64; 2]>, home: HomePose) -> Self {
-        Self { outline, keep_out: Vec::new(), home, markers: Vec::new(), marker_side: Self::DEFAULT_MARKER_SIDE }
+        let marker_side = Self::DEFAULT_MARKER_SIDE;
+        Self { outline, keep_out: Vec::new(), obstacles: Vec::new(), home, markers: Vec::new(), marker_side }
+    }
+
+    /// A pen whose walls are still to be found. Of an earlier description it keeps home and the keep-out zones.
+    pub(crate) fn unexplored(earlier: Option<Self>) -> Self {
+        let pen = earlier.unwrap_or(Self::new(Vec::new(), HomePose { position: [0.0; 2], heading: 0.0 }));
+        let corner = |signs: [f64; 2]| (pen.home_position() + DVec2::from(signs) * Self::MAX_DIAGONAL).into();
+        let outline = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(corner).into();
+        Self { keep_out: pen.keep_out.clone(), ..Self::new(outline, pen.home) }
     }
 
     /// The distance from a point to the nearest wall or keep-out zone. It is negative where the robot may not be.
@@ -52,13 +71,13 @@ impl Pen {
         self.keep_out.iter().map(|zone| -polygon::signed_distance(zone, point)).fold(to_walls, f64::min)
     }
 
-    pub(super) fn home_position(&self) -> DVec2 {
-        self.home.position.into()
+    /// The longer side of the rectangle that holds the walls.
+    pub fn longest_side(&self) -> f64 {
+        let corners = || self.outline.iter().copied().map(DVec2::from);
+        (corners().fold(DVec2::MIN, DVec2::max) - corners().fold(DVec2::MAX, DVec2::min)).max_element()
     }
 
-    /// Where the marker with this id hangs, if the pen has it.
-    pub(super) fn marker_position(&self, id: u32) -> Option<DVec2> {
-        let marker = self.markers.iter().find(|marker| marker.id == id)?;
-        Some(marker.position.into())
+    pub(super) fn home_position(&self) -> DVec2 {
+        self.home.position.into()
     }
 }

@@ -53,6 +53,13 @@ impl Pen {
         self.check_passages(config)
     }
 
+    /// The same for a pen that the robot has mapped. It has stood at home, so only the owner's zones can be wrong.
+    pub fn check_zones(&self, config: &MissionConfig) -> Result<(), PenProblem> {
+        self.check_outlines()?;
+        let is_at_home = |zone: &Vec<[f64; 2]>| polygon::signed_distance(zone, self.home.position) > -config.reach;
+        if self.keep_out.iter().any(is_at_home) { Err(PenProblem::Home) } else { Ok(()) }
+    }
+
     fn check_outlines(&self) -> Result<(), PenProblem> {
         if let Some(flaw) = polygon::find_flaw(&self.outline) {
             return Err(PenProblem::Outline(flaw));

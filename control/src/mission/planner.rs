@@ -1,20 +1,27 @@
 //! Choosing goals and paths on a copy of the world model. That takes longer than a step, so it runs beside the steps.
 
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
+use clutch_geometry::BodyPose;
 use glam::DVec2;
 
-use super::goal_selection::{self, Goal, Selection};
+use super::goal::Goal;
+use super::goal_selection::{self, Selection};
+use super::planning_map::PlanningMap;
 use super::world_model::WorldModel;
+use super::{MissionConfig, MissionKind, MissionSetup, Pen};
 use crate::scheduling::Executor;
+use crate::{Scheduling, TopSpeeds};
 
 /// What kind of goal the robot needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Objective {
-    Search,
+    /// With nothing to do for now, the robot gets away from a hen that is near.
+    Search {
+        is_hen_near: bool,
+    },
     GoHome,
-    /// Get away from the hens that are near.
-    GiveWay,
 }
 
 /// The trip that is under way. Its goal is kept for as long as it makes sense.
@@ -52,7 +59,7 @@ impl Planner {
     /// Asks for a plan, instead of any that was asked for before.
     pub(super) fn request(&mut self, world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) {
         let world = world.clone();
-        self.pending = Some(self.executor.submit(move || plan(world, objective, current)));
+        self.pending = Some(self.executor.submit(move || plan(&world, objective, current)));
     }
 
     pub(super) fn cancel(&mut self) {
@@ -71,24 +78,39 @@ impl Planner {
     }
 }
 
-fn plan(mut world: WorldModel, objective: Objective, current: Option<CurrentGoal>) -> Plan {
-    world.merge_obstacles();
-    let world = &world;
-    let paths = world.shortest_paths();
+/// How long the longest plan takes in a pen: all of its floor has been seen, and nothing is left to do.
+pub fn time_plan(pen: Pen, config: MissionConfig) -> Duration {
+    let speeds = TopSpeeds { forward: config.max_speed, turn: config.max_turn_rate };
+    let setup = MissionSetup::new(MissionKind::Collect, pen, config, speeds, Scheduling::Lockstep);
+    let mut world = WorldModel::new(&setup, BodyPose::ORIGIN, Default::default());
+    world.floor.reset(setup.pen.home_position(), Pen::MAX_DIAGONAL);
+    let started = Instant::now();
+    Planner::new(setup.executor).request(&world, Objective::Search { is_hen_near: false }, None);
+    started.elapsed()
+}
+
+fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) -> Plan {
+    let map = PlanningMap::new(world);
+    let path_to = |goal: &Goal| {
+        let mut path = map.paths.path_to(map.grid.cell_at(goal.position));
+        path.pop();
+        path.push(goal.position);
+        path
+    };
     if let Some(CurrentGoal { goal, has_arrived }) = current {
-        let is_blocked = !has_arrived && paths.cost(goal.cell).is_none();
-        if !is_blocked && !goal_selection::is_obsolete(world, &goal, &paths) {
-            return Plan::SameGoal { path: paths.path_to(goal.cell, &world.floor) };
+        let has_way = map.paths.cost(map.grid.cell_at(goal.position)).is_some();
+        if (has_arrived || has_way) && !goal_selection::is_obsolete(&map, &goal) {
+            return Plan::SameGoal { path: path_to(&goal) };
         }
     }
-    let selection = match objective {
-        Objective::Search => goal_selection::select(world, &paths),
-        Objective::GoHome => Selection::Go(goal_selection::home_goal(world, &paths)),
-        Objective::GiveWay => Selection::Go(goal_selection::give_way_goal(world, &paths)),
+    let goal = match objective {
+        Objective::GoHome => goal_selection::home_goal(&map),
+        Objective::Search { is_hen_near } => match goal_selection::select(&map) {
+            Selection::Go(goal) => goal,
+            Selection::Wait if is_hen_near => goal_selection::give_way_goal(&map),
+            Selection::Wait => return Plan::Wait,
+            Selection::Finished => return Plan::Finished,
+        },
     };
-    match selection {
-        Selection::Go(goal) => Plan::NewGoal { goal, path: paths.path_to(goal.cell, &world.floor) },
-        Selection::Wait => Plan::Wait,
-        Selection::Finished => Plan::Finished,
-    }
+    Plan::NewGoal { goal, path: path_to(&goal) }
 }

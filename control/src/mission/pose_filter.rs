@@ -1,30 +1,27 @@
-//! Where the robot is in the pen: an extended Kalman filter on x, y, the heading and the odometry's scale.
+//! Where the robot is in the pen: an extended Kalman filter on x, y, the heading, and the odometry's scale and drift.
 //! Odometry predicts the pose, and the markers on the walls correct it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
 use clutch_bus::messages::Markers;
 use clutch_geometry::BodyPose;
-use glam::{DAffine2, DMat2, DMat4, DVec2, DVec4, dvec2, dvec4};
+use glam::{DAffine2, DVec2, dvec2};
+use nalgebra::{Matrix5, Vector5};
 
 use super::Pen;
+use super::marker_map::MarkerMap;
+use super::noise::{OdometryStdDevs, marker_std_devs, odometry_std_devs};
+use crate::{OdometryCorrection, PointPair, RigidFit};
 
-/// How exactly the robot is put down at home: standard deviations of x and y in metres, and of the heading in radians.
-/// The fourth is that of the scale, which is the true length of one metre of odometry.
-const INITIAL_STD_DEV: DVec4 = dvec4(0.05, 0.05, 0.1, 0.2);
-/// The scale changes with the floor. This is its standard deviation after one metre.
-const SCALE_DRIFT: f64 = 0.02;
-const SCALE_RANGE: RangeInclusive<f64> = 0.3..=2.5;
-/// Odometry's errors are taken to be independent after this many metres.
-const CORRELATION_LENGTH: f64 = 0.3;
-/// The standard deviation of the heading, as a share of each turn.
-const TURN_ERROR: f64 = 0.02;
-/// The standard deviation of a marker's position, across the line of sight and along it, as shares of its distance.
-const MARKER_LATERAL_ERROR: f64 = 0.01;
-const MARKER_RANGE_ERROR: f64 = 0.03;
-/// This many metres are added to both standard deviations.
-const MARKER_BASE_ERROR: f64 = 0.01;
+/// The indices in the state, after x and y.
+const HEADING: usize = 2;
+const SCALE: usize = 3;
+const DRIFT: usize = 4;
+/// The standard deviations of the state at the start. The first three say how exactly the robot is put down at home.
+const INITIAL_STD_DEVS: [f64; 5] = [0.05, 0.05, 0.1, 0.2, 0.02];
+/// The scale and the drift change with the floor. These are their standard deviations after one metre.
+const SCALE_CHANGE: f64 = 0.02;
+const DRIFT_CHANGE: f64 = 0.001;
 /// A marker is an outlier from this squared Mahalanobis distance.
 const OUTLIER_GATE: f64 = 25.0;
 /// The robot was lost if the markers put it further than this from the estimate, in metres or in radians.
@@ -63,42 +60,37 @@ pub(super) fn heading(pose: DAffine2) -> f64 {
     pose.x_axis.to_angle()
 }
 
-/// One marker in two frames.
-#[derive(Clone)]
-struct Correspondence {
-    /// Where it was last seen.
-    in_odometry: DVec2,
-    /// Where it hangs.
-    in_pen: DVec2,
+/// What the base reports after one step.
+pub(crate) struct OdometryStep {
+    pub(crate) body_pose: BodyPose,
+    /// What the base has already done to its odometry.
+    pub(crate) applied: OdometryCorrection,
+    /// For how long its feet have stepped since the last report.
+    pub(crate) stepping_seconds: f64,
 }
 
 #[derive(Clone)]
 pub(super) struct PoseFilter {
     pen_from_robot: DAffine2,
-    scale: f64,
+    pub(super) correction: OdometryCorrection,
     /// The last odometry.
     odometry_from_robot: DAffine2,
-    /// The covariance of x, y, the heading and the scale.
-    covariance: DMat4,
-    /// The markers that have been seen, by their ids.
-    correspondences: BTreeMap<u32, Correspondence>,
+    covariance: Matrix5<f64>,
+    /// For each marker that has been seen, by its id: where that last was by the odometry, and where it hangs.
+    correspondences: BTreeMap<u32, PointPair>,
     outliers: Outliers,
 }
 
 impl PoseFilter {
-    pub(super) fn at_home(pen: &Pen, body_pose: BodyPose, scale: f64) -> Self {
+    pub(super) fn at_home(pen: &Pen, body_pose: BodyPose, correction: OdometryCorrection) -> Self {
         Self {
             pen_from_robot: DAffine2::from_angle_translation(pen.home.heading, pen.home_position()),
-            scale: clamp_scale(scale),
+            correction: correction.clamped(),
             odometry_from_robot: planar_pose(body_pose),
-            covariance: initial_covariance(),
+            covariance: covariance_of(INITIAL_STD_DEVS),
             correspondences: BTreeMap::new(),
             outliers: Outliers::default(),
         }
-    }
-
-    pub(super) fn scale(&self) -> f64 {
-        self.scale
     }
 
     pub(super) fn pen_from_robot(&self) -> DAffine2 {
@@ -114,21 +106,23 @@ impl PoseFilter {
         self.pen_from_robot * self.odometry_from_robot.inverse() * planar_pose(body_pose)
     }
 
-    /// Moves the estimate by the odometry, which the base has already multiplied by `applied_scale`. `odometry_error` is
-    /// a standard deviation, as a share of the distance.
-    pub(super) fn predict(&mut self, body_pose: BodyPose, applied_scale: f64, odometry_error: f64) {
+    /// Moves the estimate by the odometry. `odometry_error` is a standard deviation, as a share of the distance.
+    pub(super) fn predict(&mut self, odometry: &OdometryStep, odometry_error: f64) {
+        let &OdometryStep { body_pose, applied, stepping_seconds } = odometry;
         let predicted = self.pen_from_robot_at(body_pose);
-        let unscaled_step = (predicted.translation - self.position()) / applied_scale;
-        let step = unscaled_step * self.scale;
+        let by_drift = self.pen_from_robot.x_axis * stepping_seconds;
+        let by_scale = (predicted.translation - self.position() - by_drift * applied.drift) / applied.scale;
+        let step = by_scale * self.correction.scale + by_drift * self.correction.drift;
         let turn = self.pen_from_robot.x_axis.angle_to(predicted.x_axis);
 
-        let by_heading = step.perp().extend(1.0).extend(0.0);
-        let by_scale = unscaled_step.extend(0.0).extend(1.0);
-        let jacobian = DMat4::from_cols(DVec4::X, DVec4::Y, by_heading, by_scale);
-        let position_noise = odometry_error.powi(2) * step.length() * CORRELATION_LENGTH;
-        let heading_noise = TURN_ERROR.powi(2) * (turn.abs() + step.length()) * CORRELATION_LENGTH;
-        let scale_noise = SCALE_DRIFT.powi(2) * step.length();
-        let noise = DMat4::from_diagonal(dvec4(position_noise, position_noise, heading_noise, scale_noise));
+        let mut jacobian = Matrix5::identity();
+        for (column, derivative) in [(HEADING, step.perp()), (SCALE, by_scale), (DRIFT, by_drift)] {
+            jacobian.fixed_view_mut::<2, 1>(0, column).copy_from_slice(&derivative.to_array());
+        }
+        let OdometryStdDevs { position, heading: turn_std_dev } =
+            odometry_std_devs(step.length(), turn, odometry_error);
+        let [scale, drift] = [SCALE_CHANGE, DRIFT_CHANGE].map(|change| change * step.length().sqrt());
+        let noise = covariance_of([position, position, turn_std_dev, scale, drift]);
         self.covariance = jacobian * self.covariance * jacobian.transpose() + noise;
 
         // Building the pose from its angle keeps rounding errors out of the rotation matrix.
@@ -136,17 +130,17 @@ impl PoseFilter {
         self.odometry_from_robot = planar_pose(body_pose);
     }
 
-    /// Corrects the estimate by the markers of one frame. Markers that the pen does not list are ignored.
-    pub(super) fn correct(&mut self, message: &Markers, pen: &Pen) {
+    /// Corrects the estimate by the markers of one frame. Markers that have no place are ignored.
+    pub(super) fn correct(&mut self, message: &Markers, places: &MarkerMap) {
         let body_pose = BodyPose::from(message.pose);
         for marker in &message.markers {
-            let Some(in_pen) = pen.marker_position(marker.id) else { continue };
+            let Some(in_pen) = places.position(marker.id) else { continue };
             let in_robot = dvec2(marker.position.x, marker.position.y);
             let observed = self.pen_from_robot_at(body_pose).transform_point2(in_robot);
             let (line_of_sight, distance) = (observed - self.position()).normalize_and_length();
             if observed.is_finite() && distance > 0.0 {
                 let in_odometry = planar_pose(body_pose).transform_point2(in_robot);
-                self.correspondences.insert(marker.id, Correspondence { in_odometry, in_pen });
+                self.correspondences.insert(marker.id, PointPair { from: in_odometry, to: in_pen });
                 if self.fuse_marker(in_pen - observed, line_of_sight, distance) {
                     self.outliers = Outliers::default();
                 } else {
@@ -161,27 +155,29 @@ impl PoseFilter {
     /// where it hangs. Its errors across and along the line of sight are independent, so they are fused in turn.
     fn fuse_marker(&mut self, residual: DVec2, line_of_sight: DVec2, distance: f64) -> bool {
         let across = line_of_sight.perp();
-        let mut correction = DVec4::ZERO;
+        let mut change = Vector5::zeros();
         let mut covariance = self.covariance;
         let mut mahalanobis_squared = 0.0;
-        for (axis, relative_error) in [(across, MARKER_LATERAL_ERROR), (line_of_sight, MARKER_RANGE_ERROR)] {
-            let jacobian = axis.extend(axis.dot(across) * distance).extend(0.0);
-            let measurement_variance = (relative_error * distance + MARKER_BASE_ERROR).powi(2);
-            let innovation = axis.dot(residual) - jacobian.dot(correction);
-            let innovation_variance = jacobian.dot(covariance * jacobian) + measurement_variance;
+        let std_devs = marker_std_devs(distance);
+        for (axis, std_dev) in [(across, std_devs.across), (line_of_sight, std_devs.along)] {
+            let jacobian = Vector5::new(axis.x, axis.y, axis.dot(across) * distance, 0.0, 0.0);
+            let measurement_variance = std_dev.powi(2);
+            let innovation = axis.dot(residual) - jacobian.dot(&change);
+            let innovation_variance = jacobian.dot(&(covariance * jacobian)) + measurement_variance;
             let gain = covariance * jacobian / innovation_variance;
-            correction += gain * innovation;
+            change += gain * innovation;
             mahalanobis_squared += innovation * innovation / innovation_variance;
-            let outer_product = DMat4::from_cols(gain * gain.x, gain * gain.y, gain * gain.z, gain * gain.w);
-            covariance -= outer_product * innovation_variance;
+            covariance -= gain * gain.transpose() * innovation_variance;
         }
         let is_inlier = mahalanobis_squared < OUTLIER_GATE;
         if is_inlier {
             self.pen_from_robot = DAffine2::from_angle_translation(
-                heading(self.pen_from_robot) + correction.z,
-                self.position() + dvec2(correction.x, correction.y),
+                heading(self.pen_from_robot) + change[HEADING],
+                self.position() + dvec2(change.x, change.y),
             );
-            self.scale = clamp_scale(self.scale + correction.w);
+            let OdometryCorrection { scale, drift } = self.correction;
+            self.correction =
+                OdometryCorrection { scale: scale + change[SCALE], drift: drift + change[DRIFT] }.clamped();
             self.covariance = covariance;
         }
         is_inlier
@@ -207,7 +203,7 @@ impl PoseFilter {
         let fix = if position_error.max(heading_error) > LOST_THRESHOLD { Fix::Elsewhere } else { Fix::Confirmed };
         if fix == Fix::Elsewhere || !is_trusted {
             self.pen_from_robot = fitted;
-            self.covariance = initial_covariance();
+            self.covariance = covariance_of(INITIAL_STD_DEVS);
             self.outliers = Outliers::default();
         }
         fix
@@ -215,32 +211,11 @@ impl PoseFilter {
 
     /// The `pen_from_odometry` that fits all markers best, by least squares. It takes two markers that agree.
     fn fit_markers(&self) -> Option<DAffine2> {
-        if self.correspondences.len() < MIN_MARKERS_FOR_FIX {
-            return None;
-        }
-        let markers = || self.correspondences.values();
-        let count = self.correspondences.len() as f64;
-        let odometry_centroid = markers().map(|marker| marker.in_odometry).sum::<DVec2>() / count;
-        let pen_centroid = markers().map(|marker| marker.in_pen).sum::<DVec2>() / count;
-        let mut rotation_vector = DVec2::ZERO;
-        for marker in markers() {
-            let from = marker.in_odometry - odometry_centroid;
-            let to = marker.in_pen - pen_centroid;
-            rotation_vector += dvec2(from.dot(to), from.perp_dot(to));
-        }
-        let rotation = DMat2::from_angle(rotation_vector.to_angle());
-        let fit = DAffine2::from_mat2_translation(rotation, pen_centroid - rotation * odometry_centroid);
-        let squared_error =
-            |marker: &Correspondence| fit.transform_point2(marker.in_odometry).distance_squared(marker.in_pen);
-        let mean_squared_error = markers().map(squared_error).sum::<f64>() / count;
-        (mean_squared_error.sqrt() < MAX_FIT_ERROR).then_some(fit)
+        let pairs: Vec<PointPair> = self.correspondences.values().copied().collect();
+        RigidFit::of(&pairs).filter(|fit| fit.error < MAX_FIT_ERROR).map(|fit| fit.motion)
     }
 }
 
-fn initial_covariance() -> DMat4 {
-    DMat4::from_diagonal(INITIAL_STD_DEV * INITIAL_STD_DEV)
-}
-
-fn clamp_scale(scale: f64) -> f64 {
-    scale.clamp(*SCALE_RANGE.start(), *SCALE_RANGE.end())
+fn covariance_of(std_devs: [f64; 5]) -> Matrix5<f64> {
+    Matrix5::from_diagonal(&std_devs.map(|std_dev| std_dev * std_dev).into())
 }

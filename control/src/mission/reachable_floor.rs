@@ -1,12 +1,11 @@
 //! The floor from which the robot can take an egg, as the mission's own planner finds it in an empty pen.
 
-use std::collections::VecDeque;
-
-use super::cost_map::CostMap;
-use super::floor_map::{Cell, CellIndex, FloorMap, NEIGHBOUR_STEPS, RESOLUTION};
+use super::cost_map::{CostMap, Margins};
+use super::floor_map::FloorMap;
 use super::path_planner::ShortestPaths;
-use super::world_model::OBSTACLE_GAP;
+use super::planning_map::OBSTACLE_GAP;
 use super::{MissionConfig, Pen};
+use crate::grid::{CellIndex, RESOLUTION};
 
 /// How much of a pen's floor is within the arm's reach of a place that the robot can walk to from home.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,25 +33,25 @@ pub(super) struct Region {
 impl ReachableFloor {
     /// For a pen whose outline encloses some floor.
     pub fn new(pen: &Pen, config: &MissionConfig) -> Self {
-        let home = pen.home_position();
-        let mut floor = FloorMap::new(pen);
-        floor.reset(home, f64::INFINITY);
-        let margin = |cell: &Cell| cell.clearance - config.radius - OBSTACLE_GAP;
-        let paths = ShortestPaths::new(&floor, CostMap::new(&floor, 0.0, margin), home);
+        let floor = FloorMap::new(pen);
+        let grid = floor.grid;
+        let cells = || grid.cells();
+        let margin = |cell: CellIndex| floor.wall_clearance(cell) - config.radius - OBSTACLE_GAP;
+        let margins = |cell| Margins { obstacle: margin(cell) as f32, unseen_floor: f32::MAX, hen: f32::MAX };
+        let paths = ShortestPaths::new(CostMap { grid, cells: cells().map(margins).collect() }, pen.home_position());
 
-        let cells = || 0..floor.cells.len();
-        let is_floor = |cell: CellIndex| floor.cells[cell].clearance > 0.0;
+        let is_floor = |cell: CellIndex| floor.wall_clearance(cell) > 0.0;
         let walked_to = cells().filter(|&cell| paths.cost(cell).is_some());
         // The robot leaves the grid for its last steps towards an egg, which gains it up to a cell.
-        let is_reachable = spread(&floor, walked_to, config.reach + RESOLUTION, is_floor);
+        let is_reachable = grid.spread(walked_to, config.reach + RESOLUTION, is_floor);
 
         let mut is_counted = is_reachable.clone();
         let mut cut_off = Vec::new();
-        for start in cells().filter(|&cell| margin(&floor.cells[cell]) >= 0.0) {
+        for start in cells().filter(|&cell| margin(cell) >= 0.0) {
             if !is_counted[start] {
-                let is_in_region = spread(&floor, [start], f64::INFINITY, |cell| is_floor(cell) && !is_counted[cell]);
+                let is_in_region = grid.spread([start], f64::INFINITY, |cell| is_floor(cell) && !is_counted[cell]);
                 let members: Vec<CellIndex> = cells().filter(|&cell| is_in_region[cell]).collect();
-                cut_off.push(Region { position: floor.cells[start].centre.into(), area: area(members.len()) });
+                cut_off.push(Region { position: grid.centre(start).into(), area: area(members.len()) });
                 for cell in members {
                     is_counted[cell] = true;
                 }
@@ -69,28 +68,4 @@ impl ReachableFloor {
 
 fn area(cell_count: usize) -> f64 {
     cell_count as f64 * RESOLUTION * RESOLUTION
-}
-
-/// For each cell, whether a way of at most `range` metres leads to it from one of `starts`, over passable cells.
-fn spread(
-    floor: &FloorMap,
-    starts: impl IntoIterator<Item = CellIndex>,
-    range: f64,
-    is_passable: impl Fn(CellIndex) -> bool,
-) -> Vec<bool> {
-    let mut open = VecDeque::from_iter(starts);
-    let mut distances = vec![f64::INFINITY; floor.cells.len()];
-    for &start in &open {
-        distances[start] = 0.0;
-    }
-    while let Some(cell) = open.pop_front() {
-        for next in floor.neighbours(cell, &NEIGHBOUR_STEPS) {
-            let distance = distances[cell] + next.distance;
-            if distance <= range && distance < distances[next.cell] && is_passable(next.cell) {
-                distances[next.cell] = distance;
-                open.push_back(next.cell);
-            }
-        }
-    }
-    distances.into_iter().map(f64::is_finite).collect()
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use clutch_geometry::{BodyPose, Point};
 
 use super::floor_map::FloorMap;
+use super::world_model::GRID_MARGIN;
 use super::{MissionConfig, Pen};
+use crate::grid::Grid;
 use crate::scheduling::Executor;
 use crate::{Scheduling, TopSpeeds};
 
@@ -32,7 +34,7 @@ pub(super) struct TimeLimits {
 }
 
 impl TimeLimits {
-    fn new(pen_diagonal: f64, speeds: TopSpeeds) -> Self {
+    pub(super) fn new(pen_diagonal: f64, speeds: TopSpeeds) -> Self {
         let trip = TRIP_BASE_TIME + TRIP_CROSSINGS * pen_diagonal / speeds.forward;
         Self {
             look_around: LOOK_AROUND_TURNS * TAU / speeds.turn.min(SLOW_TURN_RATE),
@@ -44,24 +46,42 @@ impl TimeLimits {
     }
 }
 
+/// What a mission is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MissionKind {
+    Collect,
+    /// To see all of a pen that is not known yet, so that it can be mapped.
+    Explore,
+}
+
 pub(crate) struct MissionSetup {
+    pub(crate) kind: MissionKind,
     pub(crate) config: MissionConfig,
     pub(super) pen: Arc<Pen>,
     /// The pen's cells, with none of them seen.
     pub(super) floor: FloorMap,
     /// The lower of the mission's limits and the base's.
     pub(super) speeds: TopSpeeds,
-    pub(super) limits: TimeLimits,
     pub(super) executor: Arc<Executor>,
 }
 
 impl MissionSetup {
-    pub(crate) fn new(pen: Pen, config: MissionConfig, base: TopSpeeds, scheduling: Scheduling) -> Self {
-        let floor = FloorMap::new(&pen);
+    pub(crate) fn new(
+        kind: MissionKind,
+        pen: Pen,
+        config: MissionConfig,
+        base: TopSpeeds,
+        scheduling: Scheduling,
+    ) -> Self {
+        let floor = match kind {
+            MissionKind::Collect => FloorMap::new(&pen),
+            MissionKind::Explore => {
+                FloorMap::on(Grid::covering([pen.home_position()], config.detection_range + GRID_MARGIN), &pen)
+            }
+        };
         let speeds =
             TopSpeeds { forward: base.forward.min(config.max_speed), turn: base.turn.min(config.max_turn_rate) };
-        let limits = TimeLimits::new(floor.diagonal(), speeds);
-        Self { config, pen: Arc::new(pen), floor, speeds, limits, executor: Arc::new(Executor::new(scheduling)) }
+        Self { kind, config, pen: Arc::new(pen), floor, speeds, executor: Arc::new(Executor::new(scheduling)) }
     }
 
     /// In the pen's frame.

@@ -1,11 +1,13 @@
 //! Whole missions, on a robot that does exactly what it is told and a camera that makes no mistakes.
 
-use clutch_bus::messages::Marker;
+use std::f64::consts::TAU;
+
+use clutch_bus::messages::{Marker, Markers, OccupancyGrid, Tracks, Vector3};
 use glam::{DAffine2, dvec2};
 
 use super::*;
 use crate::fixtures::{body_pose, clear_floor, egg_track, square_pen, square_pen_with_markers};
-use crate::{Scheduling, TopSpeeds};
+use crate::{Activity, Scheduling};
 
 const STEP_SECONDS: f64 = 0.02;
 /// The camera sees this many radians to each side.
@@ -29,6 +31,8 @@ struct Harness {
     odometry_from_robot: DAffine2,
     /// The true length of one metre of odometry.
     true_scale: f64,
+    /// In metres a second.
+    true_drift: f64,
     free_pockets: std::ops::Range<u8>,
     /// The eggs on the floor, by their track ids.
     eggs: Vec<Option<DVec2>>,
@@ -54,6 +58,7 @@ impl Harness {
             pen_from_robot,
             odometry_from_robot: DAffine2::IDENTITY,
             true_scale: 1.0,
+            true_drift: 0.0,
             free_pockets: 0..setup.config.pockets,
             eggs: eggs.iter().copied().map(Some).collect(),
             gripper: Gripper::Works,
@@ -76,9 +81,12 @@ impl Harness {
         })?;
         let advance = dvec2(STEP_SECONDS * command.twist.linear.x, 0.0);
         let turn = STEP_SECONDS * command.twist.angular.z;
-        self.pen_from_robot *= DAffine2::from_angle_translation(turn, advance * self.true_scale);
+        let stepping_seconds = if command.twist == Twist::default() { 0.0 } else { STEP_SECONDS };
+        let drift = DVec2::X * self.true_drift * stepping_seconds;
+        self.pen_from_robot *= DAffine2::from_angle_translation(turn, advance * self.true_scale + drift);
         self.odometry_from_robot *= DAffine2::from_angle_translation(turn, advance);
-        self.mission.observe_odometry(body_pose(self.odometry_from_robot), 1.0);
+        let body_pose = body_pose(self.odometry_from_robot);
+        self.mission.observe_odometry(&OdometryStep { body_pose, applied: Default::default(), stepping_seconds });
         if let Some(grasp) = command.grasp
             && self.requests.last() != Some(&grasp)
         {
@@ -151,7 +159,7 @@ impl Harness {
 }
 
 fn setup(pen: Pen, config: MissionConfig, scheduling: Scheduling) -> MissionSetup {
-    MissionSetup::new(pen, config, TopSpeeds { forward: 1.0, turn: 1.0 }, scheduling)
+    MissionSetup::new(MissionKind::Collect, pen, config, TopSpeeds { forward: 1.0, turn: 1.0 }, scheduling)
 }
 
 fn is_done(mission: &Mission) -> bool {
@@ -195,14 +203,16 @@ fn steps_go_on_while_the_planner_is_busy() {
 }
 
 #[test]
-fn the_markers_teach_it_the_scale_of_its_odometry() {
-    for true_scale in [0.6, 1.3] {
+fn the_markers_teach_it_the_scale_and_the_drift_of_its_odometry() {
+    for (true_scale, true_drift) in [(0.6, 0.0), (1.3, 0.0), (1.0, -0.015), (0.9, 0.01)] {
         let setup = setup(square_pen_with_markers(), MissionConfig::default(), Scheduling::Lockstep);
         let home = DAffine2::from_translation(setup.pen.home_position());
         let mut harness = Harness::starting_at(home, &setup, &[dvec2(1.5, 1.5)]);
         harness.true_scale = true_scale;
+        harness.true_drift = true_drift;
         harness.run_until(is_done).unwrap();
-        assert!((harness.mission.odometry_scale() - true_scale).abs() < 0.05, "{}", harness.mission.odometry_scale());
+        let learnt = harness.mission.odometry_correction();
+        assert!((learnt.scale - true_scale).abs() < 0.05 && (learnt.drift - true_drift).abs() < 0.005, "{learnt:?}");
         assert_eq!(harness.fates(), [Fate::Collected]);
     }
 }
@@ -225,10 +235,11 @@ fn feet_that_step_on_the_spot_are_noticed_by_the_markers() {
 fn with_nothing_to_find_it_searches_the_whole_pen_and_goes_home() {
     let mut harness = Harness::new(&[]);
     harness.run_until(has_looked_around).unwrap();
-    assert!(harness.mission.world.floor.cells.iter().any(|cell| cell.is_unseen()));
+    let has_unseen_floor = |floor: &floor_map::FloorMap| floor.grid.cells().any(|cell| floor.is_unseen(cell));
+    assert!(has_unseen_floor(&harness.mission.world.floor));
 
     harness.run_until(is_done).unwrap();
-    assert!(harness.mission.world.floor.cells.iter().all(|cell| !cell.is_unseen()));
+    assert!(!has_unseen_floor(&harness.mission.world.floor));
     assert!(harness.mission.is_home());
     assert!(harness.pen_from_robot.translation.distance(harness.pen.home_position()) < HOME_TOLERANCE);
     assert_eq!(harness.fates(), []);
@@ -302,6 +313,16 @@ fn an_egg_counts_as_stowed_only_with_evidence() {
         assert_eq!(harness.actions(), [Grasp::PICK, Grasp::STOW]);
         assert_eq!(harness.fates()[0], Fate::Unconfirmed);
     }
+}
+
+#[test]
+fn a_pick_that_tilts_the_body_is_given_up_at_once() {
+    let mut harness = Harness::new(&[dvec2(1.4, 0.6)]);
+    harness.gripper = Gripper::NeverFinishes;
+    harness.run_until(|mission| mission.activity() == Activity::Grasping).unwrap();
+    harness.roll = 0.08;
+    assert_eq!(harness.step().unwrap().grasp, None);
+    assert_eq!(harness.fates(), [Fate::Unreachable]);
 }
 
 #[test]

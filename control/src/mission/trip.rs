@@ -3,7 +3,7 @@
 use clutch_bus::messages::Twist;
 use glam::DVec2;
 
-use super::goal_selection::Goal;
+use super::goal::Goal;
 use super::path_follower;
 use super::planner::CurrentGoal;
 use super::world_model::WorldModel;

@@ -6,7 +6,7 @@
 //! is `None`.
 //!
 //! The rest is shared by all the programs: [`folders`] says where their files are kept, [`Outputs`] says which of the
-//! user's files a command may write, [`write_file`] replaces a file atomically, and [`log`] sets up their log.
+//! user's files a command may write, [`write_file`] replaces a file atomically, [`yaml`] loads one within limits, and [`log`] sets up their log.
 
 mod cpu_time;
 mod file;
@@ -18,6 +18,7 @@ mod output;
 mod ports;
 mod service;
 mod thermal;
+pub mod yaml;
 
 use std::path::{Path, PathBuf};
 

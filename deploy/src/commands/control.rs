@@ -63,7 +63,30 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
 /// Steps the node until `interrupted` is set, and then until the robot lies.
 pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &AtomicBool) -> Result<()> {
-    let mut node = start_node(config, bus)?;
+    let (job, purpose) = match &config.pen {
+        None => (Job::Follow(config.steering), "to steer for the nearest egg, on clutch/cmd_vel"),
+        Some(pen) => {
+            let purpose = match config.robot.wiring {
+                Some(_) => "for a mission on the robot's own servos",
+                None => "for a mission on another base, through clutch/cmd_vel and clutch/grasp",
+            };
+            (Job::Collect { pen: pen.clone(), config: config.mission, base: open_base(config, bus)? }, purpose)
+        }
+    };
+    let node = start_node(job, config, bus)?;
+    tracing::info!("ready {purpose}; nothing moves until `clutch send start`");
+    drive(node, bus, format, interrupted, |_| false)
+}
+
+/// The same for any node. It also ends once a status `is_final`.
+pub fn drive(
+    mut node: ControlNode,
+    bus: &Bus,
+    format: OutputFormat,
+    interrupted: &AtomicBool,
+    mut is_final: impl FnMut(&Status) -> bool,
+) -> Result<()> {
+    let mut has_ended = false;
     let printer = Printer::start(move |update| print(update, format));
     let heartbeat = Heartbeat::for_control(bus)?;
     let mut rate = Rate::new(CONTROL_PERIOD);
@@ -71,11 +94,12 @@ pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &
     let mut last_status = Status::default();
     let mut last_report = None;
     loop {
-        let must_end = interrupted.load(Relaxed) || printer.has_failed();
+        let must_end = has_ended || interrupted.load(Relaxed) || printer.has_failed();
         if must_end && node.shut_down() {
             break;
         }
         let Report { status, following, .. } = node.step()?;
+        has_ended = has_ended || is_final(status);
         let has_changed = mission_status::has_changed(status, &last_status);
         if has_changed {
             last_status.clone_from(status);
@@ -101,25 +125,15 @@ pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &
     printer.finish()
 }
 
-fn start_node(config: &Config, bus: &Bus) -> Result<ControlNode> {
-    let clock = Arc::new(MonotonicClock);
-    let devices = config.stop.open()?;
-    let (job, purpose) = match &config.pen {
-        None => (Job::Follow(config.steering), "to steer for the nearest egg, on clutch/cmd_vel"),
-        Some(pen) => {
-            let (base, purpose): (Box<dyn Base>, _) = match &config.robot.wiring {
-                Some(wiring) => (Box::new(config.robot.open(wiring)?), "for a mission on the robot's own servos"),
-                None => (
-                    Box::new(RemoteBase::new(config.robot.body.max_tilt, bus, clock.clone())?),
-                    "for a mission on another base, through clutch/cmd_vel and clutch/grasp",
-                ),
-            };
-            (Job::Collect { pen: pen.clone(), config: config.mission, base }, purpose)
-        }
-    };
-    let node = ControlNode::new(job, devices, Scheduling::Threads, bus, clock)?;
-    tracing::info!("ready {purpose}; nothing moves until `clutch send start`");
-    Ok(node)
+pub fn open_base(config: &Config, bus: &Bus) -> Result<Box<dyn Base>> {
+    Ok(match &config.robot.wiring {
+        Some(wiring) => Box::new(config.robot.open(wiring)?),
+        None => Box::new(RemoteBase::new(config.robot.body.max_tilt, bus, Arc::new(MonotonicClock))?),
+    })
+}
+
+pub fn start_node(job: Job, config: &Config, bus: &Bus) -> Result<ControlNode> {
+    Ok(ControlNode::new(job, config.stop.open()?, Scheduling::Threads, bus, Arc::new(MonotonicClock))?)
 }
 
 fn bad_messages(bus: &Bus) -> u64 {

@@ -15,6 +15,7 @@ pub mod init;
 pub mod label;
 pub mod libtorch;
 pub mod manual;
+pub mod map;
 pub mod model;
 pub mod perceive;
 pub mod record;

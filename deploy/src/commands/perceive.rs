@@ -108,7 +108,7 @@ fn run_node(
         input: InputKind::Live { camera: camera_digest(&settings.device, config.rig.as_ref()) },
         scheduling: Scheduling::Threads(QueuePolicy::NewestWins),
         rig: config.rig.clone(),
-        marker_side: config.pen.as_ref().filter(|pen| !pen.markers.is_empty()).map(|pen| pen.marker_side),
+        marker_side: Some(config.marker_side),
         setup,
     };
     let mut node = PerceptionNode::new(devices, node_config, bus, clock.clone())?;

@@ -48,7 +48,8 @@ pub(super) struct ConfigFile {
     pub(super) control: ControlTable,
     #[serde(default)]
     pub(super) bus: BusTable,
-    pub(super) pen: Option<PenTable>,
+    #[serde(default)]
+    pub(super) pen: PenTable,
     #[serde(default)]
     pub(super) mission: MissionTable,
     #[serde(default)]

@@ -69,6 +69,10 @@ pub struct Config {
     pub steering: Steering,
     /// `None` if the file describes no pen. The robot then runs no missions.
     pub pen: Option<Pen>,
+    /// The file that the pen came from, if it was mapped.
+    pub map: Option<PathBuf>,
+    /// The side of a marker's black square, in metres.
+    pub marker_side: f64,
     pub mission: MissionConfig,
     pub robot: RobotConfig,
     pub stop: Stop,
@@ -89,6 +93,8 @@ impl Default for Config {
             egg_score: None,
             steering: Steering::default(),
             pen: None,
+            map: None,
+            marker_side: Pen::DEFAULT_MARKER_SIDE,
             mission: MissionConfig::default(),
             robot: RobotConfig::default(),
             stop: Stop::default(),
@@ -154,7 +160,9 @@ impl Config {
         let takes_recorded_lens = file.camera.is_none() && file.mount.is_some();
         let egg_width = file.eggs.width(source)?;
         let mut rig = camera::rig(source, file.camera.as_ref(), file.mount.as_ref(), stand_in, egg_width)?;
-        let egg_score = file.eggs.score(source, file.pen.is_some())?;
+        let pen = file.pen.to_pen(source)?;
+        let marker_side = pen.as_ref().map_or(file.pen.marker_side(source), |pen| Ok(pen.marker_side))?;
+        let egg_score = file.eggs.score(source, pen.is_some())?;
         let robot = RobotConfig::from_file(source, &file)?;
 
         let mut mission = file.mission.to_mission(source, robot.basket_pockets())?;
@@ -171,7 +179,6 @@ impl Config {
         let steering = file.control.to_steering(source)?;
         let capture = file.capture.to_settings(source, rig.as_ref().map(|rig| rig.lens))?;
         let calibration = file.camera.and_then(|camera| camera.calibration_file(source));
-        let pen = file.pen.map(|table| table.to_pen(source)).transpose()?;
         let stop = file.stop.resolve(source)?;
         let record = file.record.map(|table| table.to_config(source)).transpose()?;
         let bus = BusConfig { endpoint: file.bus.endpoint(source)?, network };
@@ -186,13 +193,15 @@ impl Config {
             egg_score,
             steering,
             pen,
+            map: file.pen.map_file(source),
+            marker_side,
             mission,
             robot,
             stop,
             bus,
             record,
         };
-        if config.pen.is_some() {
+        if config.pen.is_some() || config.rig.is_some() {
             config.mission.blind_spots = config.blind_spots();
         }
         Ok(config)

@@ -1,26 +1,27 @@
 //! The tables `[pen]` and `[mission]`: where the robot works, and within what limits.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
+use clutch_control::mapping::PenMap;
 use clutch_control::{HomePose, MissionConfig, Pen, PenMarker};
 use clutch_perception::MARKER_PATTERNS;
 use serde::Deserialize;
 
 use super::source::{Number, Source};
 
-/// The longest side of a pen, in metres. Planning time grows with the area, and the robot stands while a path is overdue.
-const MAX_SIDE: f64 = 8.0;
 /// In metres.
 const COORDINATE_RANGE: std::ops::RangeInclusive<f64> = -100.0..=100.0;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PenTable {
-    outline_m: Vec<[Number; 2]>,
+    map: Option<PathBuf>,
+    outline_m: Option<Vec<[Number; 2]>>,
     #[serde(default)]
     keep_out_m: Vec<Vec<[Number; 2]>>,
-    home_m: [Number; 2],
+    home_m: Option<[Number; 2]>,
     home_heading_deg: Option<Number>,
     marker_side_m: Option<Number>,
     #[serde(default)]
@@ -40,35 +41,59 @@ pub(super) struct MissionTable {
 }
 
 impl PenTable {
-    pub(super) fn to_pen(&self, source: &Source) -> Result<Pen> {
-        let outline = source.polygon("pen.outline_m", &self.outline_m, COORDINATE_RANGE)?;
-        source.require(
-            longest_side(&outline) <= MAX_SIDE,
-            "pen.outline_m",
-            format_args!("`outline_m` is over {MAX_SIDE} m across; check the unit, or give a part of the pen"),
-        )?;
-        let position = source.numbers(&self.home_m, COORDINATE_RANGE)?;
+    /// `None` if the table neither names a map nor describes a pen.
+    pub(super) fn to_pen(&self, source: &Source) -> Result<Option<Pen>> {
+        let is_described = self.outline_m.is_some()
+            || self.home_m.is_some()
+            || self.home_heading_deg.is_some()
+            || !self.markers_m.is_empty();
+        let mut pen = match self.map_file(source) {
+            Some(_) if is_described => {
+                let problem = "a map has its own walls, home and markers; take those out of [pen], or take `map` out";
+                return Err(source.error_at("pen.map", problem));
+            }
+            Some(file) => {
+                let error = |problem: &dyn std::fmt::Display| source.error_at("pen.map", problem);
+                let map = PenMap::read(&file).map_err(|problem| error(&problem))?;
+                map.to_pen().map_err(|problem| error(&format_args!("in {}, {problem}", file.display())))?
+            }
+            None if !is_described && self.keep_out_m.is_empty() => return Ok(None),
+            None => self.described_pen(source)?,
+        };
+        pen.keep_out = source.polygons("pen.keep_out_m", &self.keep_out_m, COORDINATE_RANGE)?;
+        source.set(&mut pen.marker_side, &self.marker_side_m, Pen::MARKER_SIDES)?;
+        Ok(Some(pen))
+    }
+
+    pub(super) fn map_file(&self, source: &Source) -> Option<PathBuf> {
+        self.map.as_deref().map(|file| source.resolve_path(file))
+    }
+
+    pub(super) fn marker_side(&self, source: &Source) -> Result<f64> {
+        source.number_or(&self.marker_side_m, Pen::MARKER_SIDES, Pen::DEFAULT_MARKER_SIDE)
+    }
+
+    fn described_pen(&self, source: &Source) -> Result<Pen> {
+        let (Some(outline), Some(home)) = (&self.outline_m, &self.home_m) else {
+            return Err(
+                source.error_at("pen", "[pen] needs `outline_m` and `home_m`, or the `map` that `clutch map` makes")
+            );
+        };
+        let outline = source.polygon("pen.outline_m", outline, COORDINATE_RANGE)?;
+        let position = source.numbers(home, COORDINATE_RANGE)?;
         let heading = source.number_or(&self.home_heading_deg, -360.0..=360.0, 0.0)?.to_radians();
         let mut pen = Pen::new(outline, HomePose { position, heading });
-        pen.keep_out = source.polygons("pen.keep_out_m", &self.keep_out_m, COORDINATE_RANGE)?;
-        source.set(&mut pen.marker_side, &self.marker_side_m, 0.03..=1.0)?;
+        source.require(
+            pen.longest_side() <= Pen::MAX_SIDE,
+            "pen.outline_m",
+            format_args!("`outline_m` is over {} m across; check the unit, or give a part of the pen", Pen::MAX_SIDE),
+        )?;
         for (name, position) in &self.markers_m {
             let id = marker_id(source, name)?;
             pen.markers.push(PenMarker { id, position: source.numbers(position, COORDINATE_RANGE)? });
         }
         Ok(pen)
     }
-}
-
-/// The longer side of a polygon's bounding box.
-fn longest_side(corners: &[[f64; 2]]) -> f64 {
-    let mut longest: f64 = 0.0;
-    for [x, y] in corners {
-        for [other_x, other_y] in corners {
-            longest = longest.max(x - other_x).max(y - other_y);
-        }
-    }
-    longest
 }
 
 fn marker_id(source: &Source, name: &str) -> Result<u32> {

@@ -65,7 +65,7 @@ fn the_example_robot_can_work() {
 #[test]
 fn an_impossible_pen_or_robot_is_refused() {
     assert_refused(&EXAMPLE.replace("[0.45, 0.45]", "[2.8, 1.8]"), "must be inside the pen");
-    assert_refused(&EXAMPLE.replace("[3, 0], [3, 2]", "[30, 0], [3, 2]"), "over 8 m across");
+    assert_refused(&EXAMPLE.replace("[3, 0], [3, 2]", "[31, 0], [3, 2]"), "over 30 m across");
     assert_refused(&EXAMPLE.replace("9 = ", "nine = "), "is no marker");
     assert_refused(&EXAMPLE.replace("[body]", "[body]\nimu_axes = ['y', 'x', 'z']"), "no chip has these");
     assert_refused(&EXAMPLE.replace("[body]", "[servos.jaw]\n[body]"), "is no servo");
@@ -95,7 +95,7 @@ fn what_cannot_work_is_refused_by_the_check_and_still_opens_for_calibration() {
         ),
         ("3 = [3, 0.5]", "3 = [5, 0.5]", "`3 = [5, 0.5]`: marker 3 lies 2.00 m outside the pen"),
         (FEEDER, "[[4, 0], [5, 0], [5, 1]]", "zone 1 lies 1.00 m outside the pen"),
-        (FEEDER, partition, "it needs a door 0.55 m wide"),
+        (FEEDER, partition, "it needs a door 0.51 m wide"),
         ("[body]", "[body]\nlinks_m = [0.02, 0.02, 0.02]", "the legs are too short"),
         ("[body]", "[arm]\nlinks_m = [0.08, 0.08, 0.07]\n[body]", "the arm does not get to the floor"),
         ("[body]", "[mission]\nreach_m = 0.5\n[body]", "the arm does not get to the floor 0.5 m ahead"),

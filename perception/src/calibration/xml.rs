@@ -3,7 +3,7 @@
 use roxmltree::{Document, Node};
 use yaml_rust2::Yaml;
 
-use super::yaml::MAX_DEPTH;
+use clutch_platform::yaml::MAX_DEPTH;
 
 /// The mapping under `<opencv_storage>`.
 pub(super) fn load(text: &str) -> Result<Yaml, String> {

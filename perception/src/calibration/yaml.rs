@@ -1,40 +1,12 @@
-//! Loading YAML within limits, and reading numbers from it in the forms that calibration tools write.
+//! Loading YAML, and reading numbers from it in the forms that calibration tools write.
 
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::{ScanError, Yaml, YamlLoader};
-
-pub(super) const MAX_DEPTH: usize = 16;
+use yaml_rust2::Yaml;
 
 /// The first document that is a mapping.
 pub(super) fn load(text: &str) -> Result<Yaml, String> {
     // OpenCV's first line is not YAML, so it is made a comment.
     let text = text.replacen("%YAML:1.0", "#", 1);
-    check_limits(&text)?;
-    let documents = YamlLoader::load_from_str(&text).map_err(not_yaml)?;
-    documents.into_iter().find(Yaml::is_hash).ok_or("holds no calibration".into())
-}
-
-/// Refuses deep nesting and aliases. Loading copies what an alias names, so a few lines could fill the memory.
-fn check_limits(text: &str) -> Result<(), String> {
-    let mut parser = Parser::new_from_str(text);
-    let mut depth = 0;
-    loop {
-        let (event, _position) = parser.next_token().map_err(not_yaml)?;
-        match event {
-            Event::StreamEnd => return Ok(()),
-            Event::Alias(_) => return Err("has an alias, which no calibration needs".into()),
-            Event::MappingStart(..) | Event::SequenceStart(..) if depth == MAX_DEPTH => {
-                return Err(format!("is nested more than {MAX_DEPTH} deep"));
-            }
-            Event::MappingStart(..) | Event::SequenceStart(..) => depth += 1,
-            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-            _ => {}
-        }
-    }
-}
-
-fn not_yaml(cause: ScanError) -> String {
-    format!("is not YAML ({cause})")
+    clutch_platform::yaml::load_mapping(&text)?.ok_or("holds no calibration".into())
 }
 
 /// The value of the first of these keys that a mapping has. Tools differ in case and underscores, so neither counts.

@@ -56,6 +56,11 @@ impl Catalogue {
 }
 
 impl Piece {
+    /// Whether it is one of the things that a mission's owner leaves standing.
+    pub(super) fn is_movable(&self) -> bool {
+        ["bucket", "boot"].contains(&self.name)
+    }
+
     fn free_standing(name: &'static str, solids: Vec<Solid>) -> Self {
         Self { name, solids, is_at_wall: false, nests: Vec::new() }
     }

@@ -56,22 +56,32 @@ pub(crate) fn furnish(plan: &FloorPlan, pieces: Vec<Piece>, keep_clear: Vec2, rn
 
 fn place_in_turn(plan: &FloorPlan, pieces: &[Piece], keep_clear: Vec2, rng: &mut Rng) -> Vec<Piece> {
     let mut standing: Vec<Piece> = Vec::new();
-    let clear_point = Footprint { min: keep_clear, max: keep_clear };
     for piece in pieces {
-        let fits = |placed: &Piece| {
-            let footprint = Footprint::of(placed);
-            let is_apart = |other: &Piece| {
-                let gap = if placed.is_at_wall && other.is_at_wall { WALL_GAP } else { AISLE };
-                footprint.distance(Footprint::of(other)) >= gap
-            };
-            footprint.is_within(plan, if placed.is_at_wall { 0.0 } else { AISLE })
-                && footprint.distance(clear_point) >= CLEAR_RADIUS
-                && standing.iter().all(is_apart)
-        };
-        let placed = (0..MAX_ATTEMPTS).map(|_| place_anywhere(piece, plan, rng)).find(fits);
+        let placed = place_among(&standing, piece, plan, keep_clear, rng);
         standing.extend(placed);
     }
     standing
+}
+
+/// A piece that stands at the origin, in a place among others. `None` if no room is found.
+pub(super) fn place_among(
+    standing: &[Piece],
+    piece: &Piece,
+    plan: &FloorPlan,
+    keep_clear: Vec2,
+    rng: &mut Rng,
+) -> Option<Piece> {
+    let fits = |placed: &Piece| {
+        let footprint = Footprint::of(placed);
+        let is_apart = |other: &Piece| {
+            let gap = if placed.is_at_wall && other.is_at_wall { WALL_GAP } else { AISLE };
+            footprint.distance(Footprint::of(other)) >= gap
+        };
+        footprint.is_within(plan, if placed.is_at_wall { 0.0 } else { AISLE })
+            && footprint.distance(Footprint { min: keep_clear, max: keep_clear }) >= CLEAR_RADIUS
+            && standing.iter().all(is_apart)
+    };
+    (0..MAX_ATTEMPTS).map(|_| place_anywhere(piece, plan, rng)).find(fits)
 }
 
 fn place_anywhere(piece: &Piece, plan: &FloorPlan, rng: &mut Rng) -> Piece {

@@ -22,6 +22,9 @@ pub(crate) use solid::{Entry, Shape, Solid};
 
 /// A pen gets one set of fixtures for each of this many square metres, and at least one.
 const AREA_PER_SET: f32 = 12.0;
+/// A pen of fewer square metres than this has only these fixtures.
+const SMALL_PEN_AREA: f32 = 6.0;
+const SMALL_PEN_FIXTURES: [&str; 2] = ["nest boxes", "feeder"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Coop {
@@ -38,12 +41,21 @@ impl Coop {
     pub(crate) fn furnished(plan: FloorPlan, home: Vec2, rng: &mut Rng) -> Self {
         let sets = (plan.area() / AREA_PER_SET).round().max(1.0) as usize;
         let mut pieces: Vec<Piece> = (0..sets).flat_map(|_| Catalogue::Missions.fixtures(rng)).collect();
+        pieces.retain(|piece| plan.area() >= SMALL_PEN_AREA || SMALL_PEN_FIXTURES.contains(&piece.name));
         pieces.push(Catalogue::Missions.movable(rng));
         let furniture = furnish(&plan, pieces, home, rng);
         for piece in &furniture {
             tracing::debug!("{} at {:.2}", piece.name, piece.solids[0].centre().truncate());
         }
         Self { plan, furniture }
+    }
+
+    /// Stands the bucket or the boot somewhere else, or takes it away if there is no room.
+    pub(crate) fn shift_movable(&mut self, home: Vec2, rng: &mut Rng) {
+        let Some(piece) = self.furniture.pop_if(|piece| piece.is_movable()) else { return };
+        let at_origin = piece.placed(-piece.solids[0].centre().truncate(), 0.0);
+        let moved = layout::place_among(&self.furniture, &at_origin, &self.plan, home, rng);
+        self.furniture.extend(moved);
     }
 
     pub(crate) fn solids(&self) -> impl Iterator<Item = &Solid> {

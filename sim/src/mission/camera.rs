@@ -1,7 +1,7 @@
 //! The simulated camera. It renders the ground truth, or it models what the network would make of that.
 
 use clutch_bus::messages::{Marker, Markers};
-use clutch_control::CONTROL_PERIOD;
+use clutch_control::{CONTROL_PERIOD, Pen};
 use clutch_dataset::synthetic::{Egg, Noise, Rng, Sampling, Vec2, vec2};
 use clutch_geometry::{BodyPose, Camera, Distortion, Intrinsics, Mount, Optical, Point, Pose, World};
 use clutch_image::Image;
@@ -45,8 +45,8 @@ const CAMERA_HEIGHT: f32 = 0.2;
 
 /// Modelled markers are read in one of this many frames.
 const MARKER_FRAME_INTERVAL: u64 = 3;
-/// A modelled marker is read within this distance, in metres, and within this angle of head on, in radians.
-const MAX_MARKER_DISTANCE: f64 = 2.0;
+/// A modelled marker is read if it is this many pixels tall, and within this angle of head on, in radians.
+const MIN_MARKER_PIXELS: f64 = 24.4;
 const MAX_MARKER_OBLIQUITY: f64 = 1.0;
 /// It must also be near enough to the optical axis. This is the tangent of that angle.
 const MAX_MARKER_BEARING: f64 = 0.8;
@@ -90,7 +90,7 @@ pub(super) struct SimulatedCamera {
 impl SimulatedCamera {
     pub(super) fn new(scenario: &Scenario, layout: &Layout, is_modelled: bool, mut rng: Rng) -> Self {
         let mut room = Room::random(&mut rng, Vec2::ZERO, scenario.pen_size());
-        room.markers = scenario.wall_markers();
+        room.markers.clone_from(&layout.markers);
         let mut mount = scenario.rig().mount;
         for angle in [&mut mount.pitch, &mut mount.roll, &mut mount.yaw] {
             *angle += f64::from(rng.uniform(-MAX_MOUNT_ERROR, MAX_MOUNT_ERROR));
@@ -142,10 +142,8 @@ impl SimulatedCamera {
         HEN_HEIGHTS.iter().any(|height| {
             let point = Vec3A::from(hen.pose.position.extend(height * hen.appearance.relative_size()));
             let [x, y, z] = point.as_dvec3().into();
-            let [width, height] = self.lens.resolution().map(|side| side as f64);
             let pixel = self.lens.project(self.pose.inverse() * Point::new(x, y, z));
-            pixel.is_some_and(|pixel| (0.0..width).contains(&pixel.x) && (0.0..height).contains(&pixel.y))
-                && coop.has_line_of_sight(self.origin(), point)
+            pixel.is_some_and(|pixel| self.lens.contains(pixel)) && coop.has_line_of_sight(self.origin(), point)
         })
     }
 
@@ -233,7 +231,7 @@ impl SimulatedCamera {
     /// frame has no image in which perception could find markers, so this returns modelled markers for it.
     pub(super) fn review(&mut self, frame: &Frame, coop: &Coop) -> Option<Markers> {
         if let Mode::Rendered(renderer) = &self.mode {
-            self.stats.add(frame, renderer.instance_ids(), &self.targets);
+            self.stats.add(frame, renderer, &self.targets);
             return None;
         }
         if !frame.sequence.is_multiple_of(MARKER_FRAME_INTERVAL) {
@@ -243,7 +241,7 @@ impl SimulatedCamera {
         let body_pose = frame.body_pose?;
         let origin = self.origin();
         let is_unhidden = |marker: &&WallMarker| coop.has_line_of_sight(origin, marker.centre.into());
-        let read = |marker| read_marker(marker, self.pose, &camera, frame, &mut self.rng);
+        let read = |marker| read_marker(marker, self.pose, &self.lens, &camera, frame, &mut self.rng);
         let markers = self.room.markers.iter().filter(is_unhidden).filter_map(read).collect();
         Some(Markers { pose: body_pose.into(), markers, ..Markers::default() })
     }
@@ -272,11 +270,12 @@ fn under_clouds(lighting: Lighting, seconds: f64) -> Lighting {
     Lighting { ambient: lighting.ambient - 0.12 * clearness, gain: lighting.gain * (1.0 + 0.2 * clearness), ..lighting }
 }
 
-/// What the marker detector would report, if it could read this marker. The camera is really at `true_pose`, and
+/// What the marker detector would report, if it could read this marker. The camera is really at `true_pose` with `lens`, and
 /// `camera` is what perception believes.
 fn read_marker(
     marker: &WallMarker,
     true_pose: Pose<World, Optical>,
+    lens: &Intrinsics,
     camera: &Camera,
     frame: &Frame,
     rng: &mut Rng,
@@ -285,7 +284,8 @@ fn read_marker(
     let centre = Point::new(x, y, z);
     let optical = true_pose.inverse() * centre;
     let pixel = camera.intrinsics.project(optical)?;
-    if optical.x.abs() >= MAX_MARKER_BEARING * optical.z {
+    let top = lens.project(true_pose.inverse() * Point::new(x, y, z + MARKER_HALF_WIDTH))?;
+    if optical.x.abs() >= MAX_MARKER_BEARING * optical.z || !lens.contains(top) {
         return None;
     }
     let lateral_error = f64::from(rng.uniform(-MAX_MARKER_LATERAL_ERROR, MAX_MARKER_LATERAL_ERROR));
@@ -296,7 +296,8 @@ fn read_marker(
     let origin = true_pose.origin();
     let distance = centre.distance(origin);
     let offset_along_wall = marker.right.as_dvec2().dot([x - origin.x, y - origin.y].into());
-    let is_legible = distance < MAX_MARKER_DISTANCE && offset_along_wall.abs() < distance * MAX_MARKER_OBLIQUITY.sin();
+    let pixels = Pen::DEFAULT_MARKER_SIDE * focal_length(lens) / distance;
+    let is_legible = pixels > MIN_MARKER_PIXELS && offset_along_wall.abs() < distance * MAX_MARKER_OBLIQUITY.sin();
     let half_side = MARKER_HALF_WIDTH * focal_length(&camera.intrinsics) / optical.z;
     let is_unoccluded = [-half_side, half_side]
         .into_iter()

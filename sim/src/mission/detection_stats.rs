@@ -7,7 +7,7 @@ use clutch_image::BoundingBox;
 use clutch_perception::Frame;
 use glam::Vec2;
 
-use crate::render::{BACKGROUND, InstanceId};
+use crate::render::{BACKGROUND, InstanceId, Renderer};
 
 /// In a mission, eggs and hens are numbered from these ids.
 pub(super) const FIRST_EGG: InstanceId = 1;
@@ -19,6 +19,9 @@ pub(super) const DISTANCE_BINS: [f32; 4] = [0.35, 0.7, 1.0, 1.4];
 const MIN_EGG_VISIBILITY: f32 = 0.7;
 /// A hen is in plain view if she has at least this many pixels.
 const MIN_HEN_PIXELS: u32 = 1500;
+/// The floor is scored at the middles of this many patches across the image. A patch counts only if its corners show the
+/// same as its middle, since an outline that is off by a few pixels does no harm.
+pub(super) const PATCHES_ACROSS: usize = 32;
 /// A detection matches an object if the intersection over union of their boxes is above this.
 const EGG_IOU_THRESHOLD: f32 = 0.5;
 const HEN_IOU_THRESHOLD: f32 = 0.1;
@@ -33,6 +36,10 @@ pub struct DetectionStats {
     pub eggs: [Recall; DISTANCE_BINS.len()],
     /// For the same bins: the recall of hens.
     pub hens: [Recall; DISTANCE_BINS.len()],
+    /// Of the patches of floor within 1.4 m, those that it took for floor.
+    pub floor: Recall,
+    /// Of the patches of walls and furniture there, those that it did not take for floor.
+    pub obstacles: Recall,
     /// The number of eggs that were placed on the floor where there is none.
     pub false_eggs: u32,
     /// The sum, over the eggs that were found, of the squared error of the box's centre, in square pixels.
@@ -121,15 +128,18 @@ impl DetectionStats {
             self.eggs[bin].merge(other.eggs[bin]);
             self.hens[bin].merge(other.hens[bin]);
         }
+        self.floor.merge(other.floor);
+        self.obstacles.merge(other.obstacles);
         self.false_eggs += other.false_eggs;
         self.squared_pixel_error += other.squared_pixel_error;
     }
 
-    /// Scores one frame. `instance_ids` says what each of its pixels really shows.
-    pub(super) fn add(&mut self, frame: &Frame, instance_ids: impl Iterator<Item = InstanceId>, targets: &[Target]) {
+    /// Scores one frame. The renderer knows what each of its pixels really shows.
+    pub(super) fn add(&mut self, frame: &Frame, renderer: &Renderer, targets: &[Target]) {
+        self.score_floor(frame, renderer);
         let width = frame.size().width;
         let mut regions = [Region::EMPTY; MAX_INSTANCES];
-        for (index, instance) in instance_ids.enumerate() {
+        for (index, instance) in renderer.instance_ids().enumerate() {
             if instance != BACKGROUND {
                 regions[usize::from(instance)].add_pixel(index % width, index / width);
             }
@@ -148,6 +158,24 @@ impl DetectionStats {
             self.false_eggs += u32::from(!is_real);
         }
         self.frames += 1;
+    }
+
+    fn score_floor(&mut self, frame: &Frame, renderer: &Renderer) {
+        let size = frame.size();
+        let side = size.width / PATCHES_ACROSS;
+        let [.., range] = DISTANCE_BINS;
+        for top in (0..size.height).step_by(side) {
+            for left in (0..size.width).step_by(side) {
+                let truth_at = |[x, y]: [usize; 2]| renderer.is_floor_at([left + x, top + y], range);
+                let corners = [[0, 0], [side - 1, 0], [0, side - 1], [side - 1, side - 1]];
+                let truth = truth_at([side / 2; 2]).filter(|&truth| corners.map(truth_at) == [Some(truth); 4]);
+                let found = frame.detections.is_floor([left, top].map(|edge| (edge + side / 2) as f32));
+                if let (Some(is_floor), Some(found)) = (truth, found) {
+                    let recall = if is_floor { &mut self.floor } else { &mut self.obstacles };
+                    recall.merge(Recall { found: (found == is_floor).into(), in_view: 1 });
+                }
+            }
+        }
     }
 
     fn score_egg(&mut self, frame: &Frame, region: &Region, distance: f32, width_in_pixels: f32) {

@@ -10,7 +10,7 @@ use clutch_inference::{Detector, Engine, EngineError, LOGIT_SCALE, Model, Tensor
 use glam::{Quat, Vec3A};
 use parking_lot::Mutex;
 
-use super::detection_stats::{DISTANCE_BINS, FIRST_HEN, MAX_INSTANCES, distance_bin};
+use super::detection_stats::{DISTANCE_BINS, FIRST_HEN, MAX_INSTANCES, PATCHES_ACROSS, distance_bin};
 use crate::render::{BACKGROUND, InstanceId, Material, Ovoid, Renderer, Room, Sample};
 
 /// The width of a modelled frame, which is too small to have its far floor searched, and that of the network's output.
@@ -28,6 +28,11 @@ const HEN_RECALL: [f32; DISTANCE_BINS.len()] = [1.0, 0.99, 0.998, 0.999];
 const FALSE_EGGS_PER_FRAME: f32 = 0.054;
 /// The standard deviation of an outline's position, in pixels.
 const PIXEL_ERROR: f32 = 0.51;
+
+// `clutch sim --coop furnished --seed 13 --pen 2 --eggs 2 --hens 2` measured these two.
+/// The fraction of the patches of floor that the network takes for floor, and of those of obstacles that it does not.
+const FLOOR_RECALL: f32 = 0.9985;
+const OBSTACLE_RECALL: f32 = 0.9982;
 
 /// A mistake lasts while the view stays similar. In each frame, each one is drawn again with this probability.
 const RESAMPLE_PROBABILITY: f32 = 0.2;
@@ -70,6 +75,8 @@ pub(super) struct NetworkModel {
     focal_length: f32,
     /// For each instance, how hard it is to detect just now, from 0 to 1.
     difficulties: Vec<f32>,
+    /// The same for each patch of the image, row by row. Without a room there are none.
+    patch_difficulties: Vec<f32>,
     false_eggs: Vec<Ovoid>,
 }
 
@@ -84,6 +91,7 @@ impl NetworkModel {
             sees_room,
             focal_length: focal_x as f32 * FRAME_WIDTH as f32 / width as f32,
             difficulties: vec![0.0; MAX_INSTANCES],
+            patch_difficulties: vec![0.0; if sees_room { PATCHES_ACROSS * PATCHES_ACROSS } else { 0 }],
             false_eggs: Vec::new(),
         }
     }
@@ -121,7 +129,7 @@ impl NetworkModel {
     }
 
     fn resample_mistakes(&mut self, below_camera: Vec2, heading: f32, rng: &mut Rng) {
-        for difficulty in &mut self.difficulties {
+        for difficulty in self.difficulties.iter_mut().chain(&mut self.patch_difficulties) {
             if rng.chance(RESAMPLE_PROBABILITY) {
                 *difficulty = rng.uniform(0.0, 1.0);
             }
@@ -144,10 +152,17 @@ impl NetworkModel {
         });
         let mut tensor = Tensor::default();
         let output = tensor.reshape(self.output_size, OUTPUT_CHANNELS);
-        for (logits, Sample { colour, is_floor, .. }) in output.chunks_exact_mut(OUTPUT_CHANNELS).zip(cells) {
+        for (index, (logits, Sample { colour, is_floor, .. })) in
+            output.chunks_exact_mut(OUTPUT_CHANNELS).zip(cells).enumerate()
+        {
+            let [column, row] =
+                [index % OUTPUT_WIDTH, index / OUTPUT_WIDTH].map(|cell| cell * PATCHES_ACROSS / OUTPUT_WIDTH);
+            let recall = if is_floor { FLOOR_RECALL } else { OBSTACLE_RECALL };
+            let is_wrong =
+                self.patch_difficulties.get(row * PATCHES_ACROSS + column).is_some_and(|&hard| hard >= recall);
             let [hen, egg, core] = ((colour - 0.5) * (LOGIT_SPAN / LOGIT_SCALE)).to_array().map(|logit| logit as i8);
             // The network is not taught that an egg is an obstacle.
-            let floor = if is_floor || egg > 0 || room.is_none() { FLOOR_LOGIT } else { -FLOOR_LOGIT };
+            let floor = if is_floor != is_wrong || egg > 0 || room.is_none() { FLOOR_LOGIT } else { -FLOOR_LOGIT };
             logits.copy_from_slice(&[hen, egg, core, core, floor]);
         }
         tensor

@@ -18,6 +18,8 @@ pub(super) const HOME: PlanarPose = PlanarPose { x: 0.45, y: 0.45, heading: 0.7 
 /// The sides of the large run, and the corner of it that is cut away. In metres.
 const LARGE_SIZE: [f32; 2] = [10.0, 4.0];
 const LARGE_CUT: Vec2 = vec2(6.0, 1.8);
+/// The owner of a furnished coop hangs this many markers.
+const MARKER_COUNT: u8 = 8;
 /// The side of a marker's black square, in metres.
 const MARKER_SIDE: f32 = Pen::DEFAULT_MARKER_SIDE as f32;
 
@@ -51,6 +53,8 @@ pub enum InjectedFault {
     EmergencyStop,
     /// The controller is dead. Afterwards it restarts, and is told to start.
     ControllerKilled,
+    /// The robot is put down somewhere else, at the start of the fault.
+    Carried,
 }
 
 /// A fault, and when it happens.
@@ -78,8 +82,10 @@ pub struct Scenario {
     pub eggs: u8,
     /// The number of hens.
     pub hens: u8,
-    /// The simulated time after which the mission is cut off.
+    /// The simulated time after which the mission is cut off. The mapping gets as long again.
     pub max_seconds: f64,
+    /// Whether the owner empties a basket that comes home full, and sends the robot out again.
+    pub is_basket_emptied: bool,
     /// The walking robot, or `None` for a base on wheels that gets only the controller's messages.
     pub body: Option<Body>,
     /// The controller's limits.
@@ -99,6 +105,7 @@ impl Scenario {
             eggs: 6,
             hens: 4,
             max_seconds: 600.0,
+            is_basket_emptied: false,
             body: Some(Body::default()),
             mission: MissionConfig::default(),
             faults: Vec::new(),
@@ -108,10 +115,11 @@ impl Scenario {
     /// The reference robot in this kind of pen, with that kind's usual size, flock, eggs and time.
     pub fn in_coop(seed: u64, coop: CoopKind) -> Self {
         let bare = Self::new(seed);
+        let furnished = Self { coop, eggs: 8, hens: 6, max_seconds: 900.0, is_basket_emptied: true, ..bare.clone() };
         match coop {
             CoopKind::Bare => bare,
-            CoopKind::Furnished => Self { coop, eggs: 8, hens: 6, max_seconds: 900.0, ..bare },
-            CoopKind::Large => Self { coop, size: LARGE_SIZE, eggs: 12, hens: 12, max_seconds: 2400.0, ..bare },
+            CoopKind::Furnished => furnished,
+            CoopKind::Large => Self { size: LARGE_SIZE, eggs: 12, hens: 12, max_seconds: 2400.0, ..furnished },
         }
     }
 
@@ -156,43 +164,52 @@ impl Scenario {
         FloorPlan { size: self.pen_size(), inner_corner }
     }
 
-    pub(super) fn wall_markers(&self) -> Vec<WallMarker> {
-        let count_for = |length: f32| match self.coop {
-            CoopKind::Large => length.round() as u8,
-            _ if self.pen_size().max_element() > 2.0 => 3,
-            _ => 2,
-        };
-        WallMarker::around_pen(&self.floor_plan(), count_for, MARKER_SIDE, 0)
+    /// The markers of a bare pen, which hang at even distances.
+    fn evenly_spaced_markers(&self) -> Vec<WallMarker> {
+        let per_wall = if self.pen_size().max_element() > 2.0 { 3 } else { 2 };
+        WallMarker::around_pen(&self.floor_plan(), |_| per_wall, MARKER_SIDE, 0)
     }
 
-    /// The pen as its owner would describe it to the controller: its walls and markers, and none of its furniture.
-    pub(super) fn pen(&self) -> Pen {
+    /// A bare pen, as its owner would describe it to the controller.
+    pub(super) fn described_pen(&self) -> Pen {
         let home = HomePose { position: [HOME.x, HOME.y], heading: HOME.heading };
         let outline = self.floor_plan().corners().iter().map(|corner| corner.as_dvec2().into()).collect();
         let mut pen = Pen::new(outline, home);
-        pen.markers = self
-            .wall_markers()
-            .iter()
+        pen.markers = (self.evenly_spaced_markers().iter())
             .map(|marker| PenMarker { id: marker.id as u32, position: marker.centre.truncate().as_dvec2().into() })
             .collect();
         pen
     }
 
-    /// Draws the furniture and the eggs.
+    /// Draws the furniture, the eggs and the markers.
     pub(super) fn lay_out(&self, rng: &mut Rng) -> Layout {
         let plan = self.floor_plan();
+        if self.is_bare() {
+            return self.with_eggs(Coop::bare(plan), self.evenly_spaced_markers(), rng);
+        }
+        let mut layout = self.with_eggs(Coop::furnished(plan, HOME.position(), rng), Vec::new(), rng);
+        layout.markers = WallMarker::anywhere(&layout.coop, MARKER_COUNT, MARKER_SIDE, rng);
+        layout
+    }
+
+    /// The same coop with other eggs, and with its bucket or its boot in another place.
+    pub(super) fn on_another_day(&self, mut layout: Layout, rng: &mut Rng) -> Layout {
+        layout.coop.shift_movable(HOME.position(), rng);
+        self.with_eggs(layout.coop, layout.markers, rng)
+    }
+
+    fn with_eggs(&self, coop: Coop, markers: Vec<WallMarker>, rng: &mut Rng) -> Layout {
         let home = HOME.position();
-        let coop = if self.is_bare() { Coop::bare(plan) } else { Coop::furnished(plan, home, rng) };
         // The base on wheels has no dimensions of its own, so it gets the walker's.
         let envelope = Envelope::of(&self.body.clone().unwrap_or_default());
         let reach = Reach::new(&coop, &envelope, home);
         let eggs = if self.is_bare() {
-            lay_apart(&plan, self.eggs.into(), home, rng)
+            lay_apart(&coop.plan, self.eggs.into(), home, rng)
         } else {
             lay_as_hens_do(&coop, &reach, self.eggs.into(), self.litter_depth, home, rng)
         };
         let reachable = eggs.iter().filter(|egg| reach.includes(egg.position)).count();
-        Layout { coop, eggs, reachable }
+        Layout { coop, markers, eggs, reachable }
     }
 
     /// Whether a fault is active, `seconds` into the mission.
@@ -204,6 +221,7 @@ impl Scenario {
 /// A scenario's coop at its start.
 pub(super) struct Layout {
     pub(super) coop: Coop,
+    pub(super) markers: Vec<WallMarker>,
     pub(super) eggs: Vec<EggPlacement>,
     /// The number of eggs that the robot could get.
     pub(super) reachable: usize,

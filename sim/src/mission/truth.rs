@@ -4,7 +4,7 @@ use clutch_bus::messages::Status;
 use clutch_geometry::BodyPose;
 use glam::{Quat, Vec2, Vec3A};
 
-use super::DetectionStats;
+use super::{DetectionStats, Stage};
 use crate::coop::Solid;
 use crate::physics::EggState;
 use crate::render::Ovoid;
@@ -32,7 +32,7 @@ pub struct Outcome {
     pub contacts: Vec<String>,
     /// The number of times that the robot fell.
     pub falls: u32,
-    /// The time since the robot was switched on.
+    /// The time since the robot was switched on for this walk.
     pub seconds: f64,
     /// How well the network did. It is all zeros if the network is modelled.
     pub network: DetectionStats,
@@ -62,6 +62,8 @@ impl Outcome {
 /// One moment of a simulation, for drawing: the coop as it is, and as the controller sees it.
 #[derive(Clone, Debug)]
 pub struct SimulationState {
+    /// Which walk this is. Some of the furniture stands elsewhere in each.
+    pub stage: Stage,
     /// The corners of the walls, in metres.
     pub outline: Vec<Vec2>,
     /// The parts of the furniture that are boxes.
@@ -72,7 +74,13 @@ pub struct SimulationState {
     pub truth: GroundTruth,
     /// The larger parts of all hens, which are ellipsoids.
     pub hen_parts: Vec<Part>,
-    /// The controller's last status.
+    /// The corners of the walls on the robot's own map, if it has made one.
+    pub mapped_outline: Vec<Vec2>,
+    /// Where the controller takes itself to be, and then the way that it means to go.
+    pub path: Vec<Vec2>,
+    /// The eggs that it has found, and still means to collect.
+    pub waiting_eggs: Vec<Vec2>,
+    /// The controller's last status. Its positions are in the robot's own frame of the pen.
     pub status: Status,
 }
 

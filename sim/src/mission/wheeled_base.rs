@@ -36,7 +36,7 @@ struct Inbox {
 }
 
 pub(super) struct WheeledBase {
-    true_pose: PlanarPose,
+    pub(super) true_pose: PlanarPose,
     odometry_pose: PlanarPose,
     pub(super) eggs: Vec<EggState>,
     /// The times that it has driven into a wall or furniture. Nothing stops it there.

@@ -51,3 +51,32 @@ fn walking_drains_the_battery_faster_than_standing() {
     assert!(standing > 0.005, "{standing} Ah");
     assert!(used(0.2) > 1.2 * standing);
 }
+
+#[test]
+fn a_nudge_moves_the_trunk_slowly_to_every_side_and_leaves_the_feet_where_they_are() {
+    let rng = &mut Rng::seed_from_u64(1);
+    let coop = Coop::bare(FloorPlan::rectangle(vec2(2.0, 2.0)));
+    let start = PlanarPose { x: 1.0, y: 1.0, heading: 0.0 };
+    let terrain = Terrain::random(coop.plan.size, rng);
+    let mut physics = Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025);
+    let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+    let mut step = |nudge: bool| {
+        physics.tick();
+        let state = robot.step(&BaseCommand { nudge, ..BaseCommand::stand() }, CONTROL_PERIOD).unwrap();
+        (state.is_nudging, physics.skeleton())
+    };
+    let (_, before) = (0..300).map(|_| step(false)).last().unwrap();
+    step(true);
+    let sway: Vec<_> = std::iter::repeat_with(|| step(false)).take_while(|(is_nudging, _)| *is_nudging).collect();
+
+    let shifts: Vec<_> = sway.iter().map(|(_, skeleton)| (skeleton.centre() - before.centre()).truncate()).collect();
+    for side in [vec2(1.0, 0.0), vec2(0.0, 1.0), vec2(-1.0, 0.0), vec2(0.0, -1.0)] {
+        let furthest = shifts.iter().map(|shift| shift.dot(side)).fold(0.0, f32::max);
+        assert!((0.006..0.02).contains(&furthest), "{furthest} towards {side}");
+    }
+    // The servos move in steps, so the speed is taken over half a second.
+    let fastest = shifts.iter().zip(&shifts[25..]).map(|(from, to)| from.distance(*to) / 0.5).fold(0.0, f32::max);
+    assert!(fastest < 0.02, "{fastest}");
+    let (_, after) = sway.last().unwrap();
+    assert!(before.legs.iter().zip(&after.legs).all(|([.., from], [.., to])| from.distance(*to) < 0.003));
+}

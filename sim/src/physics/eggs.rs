@@ -159,6 +159,11 @@ impl EggBody {
         tracing::debug!("an egg at {centre:.3} going {:.2} is {how}, against {against:?}", self.velocity_before_step);
     }
 
+    pub(super) fn move_by(&self, world: &mut PhysicsWorld, motion: Pose) {
+        let body = &mut world.bodies[self.body];
+        body.set_position(motion * *body.position(), true);
+    }
+
     /// Takes the egg out of the world.
     pub(super) fn remove(&self, world: &mut PhysicsWorld) {
         world.bodies[self.body].set_enabled(false);

@@ -199,6 +199,20 @@ impl Physics {
         }
     }
 
+    /// Puts the robot down in another place, with the eggs that it holds.
+    pub(crate) fn carry_to(&mut self, place: PlanarPose) {
+        let here = self.trunk().translation();
+        let there = Vector::new(place.x as f32, place.y as f32, here.z + 2.0 * self.terrain.roughness);
+        let turn = Rotation::from_rotation_z((place.heading - self.body_pose().heading()) as f32);
+        let motion = Pose::from_parts(there, turn) * Pose::from_translation(-here);
+        for egg in &self.eggs {
+            if egg.centre(&self.world).z > FALLEN_HEIGHT {
+                egg.move_by(&mut self.world, motion);
+            }
+        }
+        self.robot.move_by(&mut self.world, motion);
+    }
+
     pub(crate) fn obstacle_contacts(&self) -> u32 {
         self.obstacle_contacts.count
     }

@@ -58,11 +58,14 @@ pub(super) struct Band<'a> {
 }
 
 impl Band<'_> {
-    pub(super) fn draw_room(&mut self, room: &Room, gain: Colour) {
+    /// Without `is_shaded` the room is black, which takes much less time.
+    pub(super) fn draw_room(&mut self, room: &Room, is_shaded: bool) {
         let Self { camera, pixel_angle, .. } = *self;
+        let origin = camera.translation.into();
         for (sample, &ray) in self.samples.iter_mut().zip(self.rays) {
-            let hit = room.intersect(camera.translation.into(), (camera.matrix3 * ray).into(), pixel_angle);
-            let colour = hit.colour * gain;
+            let ray = (camera.matrix3 * ray).into();
+            let hit = room.intersect(origin, ray);
+            let colour = if is_shaded { room.shade(&hit, origin, ray, pixel_angle) } else { Colour::ZERO };
             *sample = Sample { colour, distance: hit.distance, instance: BACKGROUND, is_floor: hit.is_floor };
         }
     }

@@ -115,7 +115,7 @@ impl Renderer {
         let origin = camera.translation;
         let far_to_near = drawing_order(objects, origin);
         self.bands(camera).for_each(|mut band| {
-            band.draw_room(room, Colour::ONE);
+            band.draw_room(room, true);
             band.draw_furniture(room, |solid, entry, point| room.shade_solid(solid, entry, point, lighting));
             band.draw_shadows(objects, lighting);
             band.draw_objects(&far_to_near, |object, hit, ray| {
@@ -139,7 +139,7 @@ impl Renderer {
         let far_to_near = drawing_order(objects, camera.translation);
         self.bands(camera).for_each(|mut band| {
             if let Some(room) = room {
-                band.draw_room(room, Colour::ZERO);
+                band.draw_room(room, false);
                 band.draw_furniture(room, |_, _, _| Colour::ZERO);
             }
             band.draw_objects(&far_to_near, |object, hit, _| paint(object, hit.centrality));
@@ -155,6 +155,13 @@ impl Renderer {
     /// Whether each pixel of the last image shows the floor.
     pub(crate) fn floor_mask(&self) -> impl Iterator<Item = bool> {
         self.samples.iter().map(|sample| sample.is_floor)
+    }
+
+    /// Whether a pixel of the last image shows floor, or else a wall or furniture. It is `None` for an egg or a hen,
+    /// beyond `range` metres, and outside the image.
+    pub(crate) fn is_floor_at(&self, [x, y]: [usize; 2], range: f32) -> Option<bool> {
+        let sample = self.samples.get(y * self.size.width + x).filter(|_| x < self.size.width)?;
+        (sample.instance == BACKGROUND && sample.distance < range).then_some(sample.is_floor)
     }
 
     fn bands(&mut self, camera: Affine3A) -> impl ParallelIterator<Item = Band<'_>> {

@@ -40,10 +40,11 @@ pub(crate) struct Room {
 }
 
 pub(crate) struct RoomHit {
-    pub(crate) colour: Colour,
     /// In multiples of the ray's length.
     pub(crate) distance: f32,
     pub(crate) is_floor: bool,
+    /// Whether it is a wall at a constant x.
+    is_end_wall: bool,
 }
 
 impl Room {
@@ -100,10 +101,9 @@ impl Room {
         solid.paint.colour_at(entry.local_point) * lighting.brightness(normal) * light
     }
 
-    /// What a ray from inside the room hits, apart from furniture. `pixel_angle` is how far it is from the next pixel's ray, at a
-    /// distance of 1.
+    /// What a ray from inside the room hits, apart from furniture.
     #[inline]
-    pub(crate) fn intersect(&self, origin: Vec3, ray: Vec3, pixel_angle: f32) -> RoomHit {
+    pub(crate) fn intersect(&self, origin: Vec3, ray: Vec3) -> RoomHit {
         let if_ahead = |distance: f32| if distance > 0.0 { distance } else { f32::INFINITY };
         let corner_ahead = Vec2::select(ray.truncate().cmpgt(Vec2::ZERO), self.max, self.min);
         let to_walls = (corner_ahead - origin.truncate()) / ray.truncate();
@@ -120,15 +120,19 @@ impl Room {
             }
         }
         let distance = to_floor.min(to_end_wall).min(to_side_wall).min(MAX_DISTANCE);
-        let point = origin + ray * distance;
-        let is_floor = distance == to_floor;
-        let colour = if is_floor {
+        RoomHit { distance, is_floor: distance == to_floor, is_end_wall: distance == to_end_wall }
+    }
+
+    /// The colour there. `pixel_angle` is how far the ray is from the next pixel's, at a distance of 1.
+    #[inline]
+    pub(crate) fn shade(&self, hit: &RoomHit, origin: Vec3, ray: Vec3, pixel_angle: f32) -> Colour {
+        let point = origin + ray * hit.distance;
+        if hit.is_floor {
             // A pixel covers more of the floor where the ray is shallow.
-            self.floor_colour(point, distance * pixel_angle / (-ray.z).sqrt())
+            self.floor_colour(point, hit.distance * pixel_angle / (-ray.z).sqrt())
         } else {
-            self.wall_colour(point, distance == to_end_wall, 1.5 * distance * pixel_angle)
-        };
-        RoomHit { colour, distance, is_floor }
+            self.wall_colour(point, hit.is_end_wall, 1.5 * hit.distance * pixel_angle)
+        }
     }
 
     /// `footprint` is the width that the pixel covers, in metres.
@@ -140,7 +144,6 @@ impl Room {
         self.sample_litter(position, footprint) * light * self.light_at(position)
     }
 
-    /// An end wall is one at a constant x.
     #[inline]
     fn wall_colour(&self, point: Vec3, is_end_wall: bool, footprint: f32) -> Colour {
         let along_wall = if is_end_wall { point.y } else { point.x };

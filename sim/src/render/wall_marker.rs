@@ -1,13 +1,19 @@
 //! Fiducial markers on the pen's walls.
 
-use clutch_dataset::synthetic::vec2;
+use clutch_dataset::synthetic::{Rng, Sampling, vec2};
 use clutch_perception::MARKER_PATTERNS;
 use glam::{Vec2, Vec3};
 
-use crate::coop::{FloorPlan, Wall};
+use crate::coop::{Coop, FloorPlan, Wall};
 
 /// Of a marker's centre above the floor, in metres.
 const HEIGHT: f32 = 0.22;
+/// An owner who does not measure hangs a marker up to this many metres higher or lower, and this far from corners and furniture.
+const HEIGHT_SPREAD: f32 = 0.04;
+const ROOM: f32 = 0.2;
+/// Of so many places with room, each marker gets the one that is furthest from the other markers.
+const CHOICES: usize = 4;
+const MAX_ATTEMPTS: usize = 400;
 /// A pattern is this many cells across, with its white margin.
 const CELLS: usize = 10;
 const BLACK_SQUARE_CELLS: f32 = 8.0;
@@ -36,6 +42,24 @@ impl WallMarker {
                 let centre = start.lerp(end, (f32::from(index) + 0.5) / f32::from(per_wall)).extend(HEIGHT);
                 markers.push(Self { id: first_id + markers.len(), centre, right: (start - end).normalize(), side });
             }
+        }
+        markers
+    }
+
+    /// Hangs markers wherever the walls have room, as an owner would who spreads them by eye. A crowded pen may get fewer.
+    pub(crate) fn anywhere(coop: &Coop, count: u8, side: f32, rng: &mut Rng) -> Vec<Self> {
+        let mut markers: Vec<Self> = Vec::new();
+        for id in 0..count.into() {
+            let gap = |centre: Vec3| markers.iter().map(|other| other.centre.distance(centre)).fold(f32::MAX, f32::min);
+            let places = (0..MAX_ATTEMPTS).filter_map(|_| {
+                let (point, Wall { start, end }) = coop.plan.random_wall_point(rng);
+                let centre = point.extend(HEIGHT + rng.uniform(-HEIGHT_SPREAD, HEIGHT_SPREAD));
+                let has_room = point.distance(start).min(point.distance(end)).min(gap(centre) / 2.0) > ROOM
+                    && coop.solids().all(|solid| solid.distance(centre.into()) > ROOM);
+                has_room.then(|| Self { id, centre, right: (start - end).normalize(), side })
+            });
+            let best = places.take(CHOICES).max_by(|a, b| gap(a.centre).total_cmp(&gap(b.centre)));
+            markers.extend(best);
         }
         markers
     }

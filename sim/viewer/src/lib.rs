@@ -154,15 +154,16 @@ fn log_updates(
 ) -> RecordingStreamResult<()> {
     image::log_legend(stream, classes)?;
     ground::log_grid(stream)?;
-    let mut is_pen_logged = false;
+    let mut logged_stage = None;
     for Update { frame, simulation } in updates {
         log_frame(stream, &frame)?;
         pool.push(frame).ok();
         let Some(simulation) = simulation else { continue };
-        if !is_pen_logged {
+        if logged_stage.is_none() {
             layout::for_mission().send(stream, Default::default())?;
+        }
+        if logged_stage.replace(simulation.stage) != Some(simulation.stage) {
             mission::log_pen(stream, &simulation)?;
-            is_pen_logged = true;
         }
         mission::log_state(stream, &simulation)?;
     }

@@ -1,8 +1,8 @@
 //! Draws a simulated mission: the coop as it is, with the controller's plan over it.
 
-use clutch_bus::messages::{Fate, Status, Vector3};
-use clutch_sim::{EggState, GroundTruth, Part, SimulationState, Skeleton};
-use glam::Vec3A;
+use clutch_bus::messages::Status;
+use clutch_sim::{EggState, GroundTruth, Part, SimulationState, Skeleton, Stage};
+use glam::{Vec2, Vec3A};
 use re_sdk::{RecordingStream, RecordingStreamResult};
 use re_sdk_types::archetypes::{
     Boxes3D, Cylinders3D, Ellipsoids3D, LineStrips3D, Points3D, TextDocument, ViewCoordinates,
@@ -19,7 +19,7 @@ const TRUNK_THICKNESS: f32 = 0.07;
 const PATH_HEIGHT: f32 = 0.004;
 const FOUND_EGG_MARK_HEIGHT: f32 = 0.08;
 
-/// Logs the floor, the walls and the furniture, which never change.
+/// Logs the floor, the walls, the furniture and the robot's map, which change only from one stage to the next.
 pub(crate) fn log_pen(stream: &RecordingStream, state: &SimulationState) -> RecordingStreamResult<()> {
     let SimulationState { outline, boxes, cylinders, .. } = state;
     stream.log_static(PEN, &ViewCoordinates::FLU())?;
@@ -29,23 +29,24 @@ pub(crate) fn log_pen(stream: &RecordingStream, state: &SimulationState) -> Reco
         .with_fill_mode(FillMode::Solid)
         .with_colors([palette::LITTER]);
     stream.log_static(format!("{PEN}/floor"), &floor)?;
-    let ring =
-        |z: f32| -> Vec<_> { outline.iter().chain(outline.first()).map(|corner| [corner.x, corner.y, z]).collect() };
-    let walls = LineStrips3D::new([ring(0.0), ring(WALL_HEIGHT)]).with_colors([palette::WALL]);
+    let ring = |corners: &[Vec2], z: f32| at_height(corners.iter().chain(corners.first()), z);
+    let mapped = LineStrips3D::new([ring(&state.mapped_outline, PATH_HEIGHT)]).with_radii([0.004]);
+    stream.log(format!("{PEN}/map"), &mapped.with_colors([palette::PATH]))?;
+    let walls = LineStrips3D::new([ring(outline, 0.0), ring(outline, WALL_HEIGHT)]).with_colors([palette::WALL]);
     stream.log_static(format!("{PEN}/walls"), &walls)?;
 
     let boxes = Boxes3D::from_centers_and_half_sizes(centres(boxes), half_sizes(boxes))
         .with_quaternions(rotations(boxes))
         .with_fill_mode(FillMode::Solid)
         .with_colors(colours(boxes));
-    stream.log_static(format!("{PEN}/furniture/boxes"), &boxes)?;
+    stream.log(format!("{PEN}/furniture/boxes"), &boxes)?;
     let lengths = cylinders.iter().map(|part| 2.0 * part.half_size.z);
     let cylinders = Cylinders3D::from_lengths_and_radii(lengths, cylinders.iter().map(|part| part.half_size.x))
         .with_centers(centres(cylinders))
         .with_quaternions(rotations(cylinders))
         .with_fill_mode(FillMode::Solid)
         .with_colors(colours(cylinders));
-    stream.log_static(format!("{PEN}/furniture/cylinders"), &cylinders)
+    stream.log(format!("{PEN}/furniture/cylinders"), &cylinders)
 }
 
 fn centres(parts: &[Part]) -> impl Iterator<Item = [f32; 3]> {
@@ -69,9 +70,9 @@ pub(crate) fn log_state(stream: &RecordingStream, state: &SimulationState) -> Re
     stream.log(format!("{PEN}/robot/trunk"), &trunk(&state.truth))?;
     stream.log(format!("{PEN}/eggs"), &eggs(&state.truth.eggs))?;
     stream.log(format!("{PEN}/hens"), &hens(&state.hen_parts))?;
-    stream.log(format!("{PEN}/plan"), &planned_path(&state.status))?;
-    stream.log(format!("{PEN}/found"), &waiting_eggs(&state.status))?;
-    stream.log(STATUS, &summary(&state.status))
+    stream.log(format!("{PEN}/plan"), &planned_path(&state.path))?;
+    stream.log(format!("{PEN}/found"), &waiting_eggs(&state.waiting_eggs))?;
+    stream.log(STATUS, &summary(state.stage, &state.status))
 }
 
 fn limbs(robot: &Skeleton) -> LineStrips3D {
@@ -113,27 +114,26 @@ fn hens(parts: &[Part]) -> Ellipsoids3D {
         .with_colors(colours(parts))
 }
 
-fn planned_path(status: &Status) -> LineStrips3D {
-    let waypoints = std::iter::once(&status.pose.position).chain(&status.plan);
-    let path: Vec<[f32; 3]> = waypoints.map(|waypoint| at_height(waypoint, PATH_HEIGHT)).collect();
-    LineStrips3D::new([path]).with_radii([0.006]).with_colors([palette::PATH])
+fn planned_path(path: &[Vec2]) -> LineStrips3D {
+    LineStrips3D::new([at_height(path, PATH_HEIGHT)]).with_radii([0.006]).with_colors([palette::PATH])
 }
 
 /// A mark above each egg that the controller has found and still means to collect.
-fn waiting_eggs(status: &Status) -> Points3D {
-    let waiting = status.eggs.iter().filter(|egg| egg.fate == Fate::Waiting);
-    Points3D::new(waiting.map(|egg| at_height(&egg.position, FOUND_EGG_MARK_HEIGHT)))
+fn waiting_eggs(eggs: &[Vec2]) -> Points3D {
+    Points3D::new(at_height(eggs, FOUND_EGG_MARK_HEIGHT))
         .with_radii([0.012])
         .with_colors([palette::of_class(EGG_CLASS)])
 }
 
-fn summary(status: &Status) -> TextDocument {
+fn summary(stage: Stage, status: &Status) -> TextDocument {
     let reason = if status.reason.is_empty() { String::new() } else { format!(", holding still: {}", status.reason) };
-    let found = status.eggs.len();
-    let collected = status.collected();
-    TextDocument::new(format!("{}{reason}\n{found} found, {collected} collected", status.state))
+    let progress = match stage {
+        Stage::Mapping => "it maps the coop".into(),
+        Stage::Collecting => format!("{} found, {} collected", status.eggs.len(), status.collected()),
+    };
+    TextDocument::new(format!("{}{reason}\n{progress}", status.state))
 }
 
-fn at_height(position: &Vector3, z: f32) -> [f32; 3] {
-    [position.x as f32, position.y as f32, z]
+fn at_height<'a>(points: impl IntoIterator<Item = &'a Vec2>, z: f32) -> Vec<[f32; 3]> {
+    points.into_iter().map(|point| [point.x, point.y, z]).collect()
 }

@@ -23,7 +23,7 @@ const EGGS: [DVec2; 3] = [dvec2(1.4, 0.6), dvec2(0.9, 1.5), dvec2(1.5, 1.4)];
 const REPLAY: FrameSource = FrameSource { run: 2, camera: 0, live: false, knows_hens: true };
 const SECOND_CAMERA: FrameSource = FrameSource { run: 3, camera: 8, ..OWN_CAMERA };
 const WITHOUT_HENS: FrameSource = FrameSource { run: 4, knows_hens: false, ..OWN_CAMERA };
-const JUST_AHEAD: DVec2 = dvec2(0.5, 0.0);
+const JUST_AHEAD: DVec2 = dvec2(0.44, 0.0);
 
 fn harness_in(pen: Option<Pen>) -> Harness {
     Harness::new(Arc::new(Bus::open(None, None).unwrap()), pen, &EGGS)

@@ -24,7 +24,7 @@ const MAX_WAIT_IN_MISSION: f64 = 190.0;
 const MAX_STANDING_PAUSE: f64 = 310.0;
 const MAX_WAY_HOME: f64 = 240.0;
 /// In metres: a hen whose centre is nearer than this must halt the robot, and a robot within this is at home.
-const NEAR_HEN: f64 = 0.6;
+const NEAR_HEN: f64 = 0.45;
 const AT_HOME: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug)]
@@ -190,7 +190,9 @@ impl Trial {
                 let offset = DVec2::from_angle(self.rng.random_range(-0.9..0.9)) * self.rng.random_range(0.35..0.9);
                 self.harness.hen = Some(Hen::At(robot.lock().pen_from_robot.transform_point2(offset)));
             }
-            Disturbance::FalseHen => self.harness.hen = Some(Hen::False(dvec2(self.rng.random_range(0.3..0.6), 0.0))),
+            Disturbance::FalseHen => {
+                self.harness.hen = Some(Hen::False(dvec2(self.rng.random_range(0.3..NEAR_HEN), 0.0)))
+            }
             Disturbance::Stuck => robot.lock().is_stuck = true,
             Disturbance::OdometryJump => {
                 robot.lock().odometry_from_robot.translation += DVec2::from_angle(self.rng.random()) * 0.5;

@@ -36,6 +36,8 @@ pub enum OutputKind {
     Model,
     /// A measured lens.
     Calibration,
+    /// A file of a pen's map.
+    Map,
     /// A robot's TOML file.
     Configuration,
     /// A certificate or a private key.
@@ -51,7 +53,7 @@ impl OutputKind {
         match self {
             Mask | Overlay | View | Survey | ContactSheet | Printout | Report | SyntheticSet | ImportedModel
             | Manual | Download => true,
-            LiveView | Recording | Model | Calibration | Configuration | Certificate | Labels => false,
+            LiveView | Recording | Model | Calibration | Map | Configuration | Certificate | Labels => false,
         }
     }
 }

@@ -8,10 +8,10 @@ use clutch_bus::messages::Vector3;
 use clutch_control::Supervisor;
 use clutch_control::arm_calibration::ArmCalibration;
 
-use super::prompt::{Prompt, parse_optional_number};
 use crate::config::ConfigEditor;
 use crate::options::Options;
 use crate::output::{self, rounded};
+use crate::prompt::{Prompt, parse_optional_number};
 
 pub fn run(options: &Options) -> Result<()> {
     let config = options.checked_config()?;

@@ -6,7 +6,6 @@ mod lens;
 mod live;
 mod markers;
 mod mount;
-mod prompt;
 mod servos;
 
 use std::path::Path;

@@ -13,10 +13,10 @@ use clutch_control::servo_calibration::ServoCalibration;
 use clutch_control::{CONTROL_PERIOD, Servos, Supervisor};
 use toml_edit::Array;
 
-use super::prompt::{Prompt, parse_optional_number, parse_yes_or_no};
 use crate::config::ConfigEditor;
 use crate::options::Options;
 use crate::output::rounded;
+use crate::prompt::{Prompt, parse_optional_number, parse_yes_or_no};
 
 /// How a joint is described to the user.
 struct JointDescription {

@@ -18,9 +18,10 @@ pub(super) fn configuration(system: &System) -> Vec<Finding> {
     let file = file.display();
     vec![match system.options.checked_config() {
         Err(error) => Finding::from_error(Severity::Fault, format!("{file}: {:#}", error.root_cause())),
-        Ok(config) if config.pen.is_none() => {
-            Finding::warning(format!("{file} has no pen"), "missions need one; describe it under [pen]")
-        }
+        Ok(config) if config.pen.is_none() => Finding::warning(
+            format!("{file} has no pen"),
+            "missions need one; run `clutch map`, or describe it under [pen]",
+        ),
         Ok(_) => Finding::ok(file.to_string()),
     }]
 }

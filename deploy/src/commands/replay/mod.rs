@@ -18,8 +18,8 @@ use clutch_recording::{Playback, PlaybackOptions};
 use clutch_sim::ScriptedWalk;
 use clutch_sim::survey::Survey;
 use input::Input;
-use play::{Analysis, Replay};
-pub use play::{PlayFlags, wait_for_subscriber};
+use play::Replay;
+pub use play::{Analysis, PlayFlags, wait_for_subscriber};
 use verify::Verification;
 
 use crate::config::{Config, REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
@@ -52,12 +52,8 @@ struct PlaybackFlags {
     /// So many times as fast as it was recorded [default: 1 in a window, else as fast as possible]
     #[arg(long, value_name = "FACTOR", value_parser = parse_speed)]
     speed: Option<f64>,
-    /// Start so many seconds after its first frame
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    from: Option<Duration>,
-    /// End there
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    to: Option<Duration>,
+    #[command(flatten)]
+    range: TimeRange,
     /// Play it again and again, or with --loop=N so many times
     #[arg(long = "loop", value_name = "N", num_args = 0..=1, require_equals = true)]
     rounds: Option<Option<NonZeroU64>>,
@@ -66,14 +62,26 @@ struct PlaybackFlags {
     topic: Option<String>,
 }
 
+/// A part of a recording.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "For recordings")]
+pub struct TimeRange {
+    /// Start so many seconds after its first frame
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    from: Option<Duration>,
+    /// End there
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    to: Option<Duration>,
+}
+
 fn parse_speed(text: &str) -> Result<f64, &'static str> {
     parse_within(text, 0.01..=1000.0).ok_or("expected a number from 0.01 to 1000")
 }
 
 impl PlaybackFlags {
     fn to_options(&self, rig: Rig) -> PlaybackOptions {
-        let start = self.from.map_or(0.0, |time| time.as_secs_f64());
-        let end = self.to.map_or(f64::INFINITY, |time| time.as_secs_f64());
+        let start = self.range.from.map_or(0.0, |time| time.as_secs_f64());
+        let end = self.range.to.map_or(f64::INFINITY, |time| time.as_secs_f64());
         let rounds = match self.rounds {
             None => 1,
             Some(None) => u64::MAX,
@@ -95,16 +103,8 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let mut rig = configured_or_assumed_rig(&config);
     let mut recorded_setup = None;
     let input = if is_recording {
-        let playback_options = PlaybackOptions {
-            takes_recorded_lens: config.takes_recorded_lens,
-            must_be_whole: arguments.verify,
-            ..arguments.playback.to_options(rig.clone())
-        };
-        let playback = Playback::open(path, playback_options)?;
+        let playback = open_recording(path, &arguments.playback, arguments.verify, &mut config, &mut rig)?;
         recorded_setup = playback.setup()?;
-        config.egg_score = config.egg_score.or(recorded_setup.as_ref().and_then(|setup| setup.egg_score));
-        config.far_floor = config.far_floor.or(recorded_setup.as_ref().map(|setup| setup.far_floor));
-        rig = playback.rig()?.unwrap_or(rig);
         Input::Recording { playback: Box::new(playback), speed: arguments.playback.speed }
     } else {
         ensure!(
@@ -115,7 +115,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         open_video_or_photos(path)?
     };
 
-    let analysis = start_analysis(options, &config, arguments, &input, recorded_setup.as_ref())?;
+    let mut analysis = start_analysis(options, &config, arguments, &input, recorded_setup.as_ref())?;
     let is_plain = analysis.is_none();
     let replay = Replay {
         input,
@@ -124,10 +124,56 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         // An analysis must not steer a robot that happens to be running.
         default_controller: is_plain.then_some(config.bus.endpoint),
         prints_frames: is_plain || (flags.json && !arguments.verify),
-        analysis,
+        analysis: analysis.as_mut().map(|analysis| analysis.as_mut() as _),
         config,
     };
     replay.run(options, flags)
+}
+
+/// Opens a recording, and takes from it the rig and the settings that the configuration leaves open.
+fn open_recording(
+    path: &Path,
+    flags: &PlaybackFlags,
+    must_be_whole: bool,
+    config: &mut Config,
+    rig: &mut Rig,
+) -> Result<Playback> {
+    let takes_recorded_lens = config.takes_recorded_lens;
+    let playback =
+        Playback::open(path, PlaybackOptions { takes_recorded_lens, must_be_whole, ..flags.to_options(rig.clone()) })?;
+    if let Some(setup) = playback.setup()? {
+        config.egg_score = config.egg_score.or(setup.egg_score);
+        config.far_floor = config.far_floor.or(Some(setup.far_floor));
+    }
+    if let Some(recorded_rig) = playback.rig()? {
+        *rig = recorded_rig;
+    }
+    Ok(playback)
+}
+
+/// Gives each frame of a recording to an analysis that is made for its rig. Nothing is shown or published.
+pub fn analyse_recording<A: Analysis>(
+    options: &Options,
+    mut config: Config,
+    path: &Path,
+    range: &TimeRange,
+    new_analysis: impl FnOnce(&Rig) -> A,
+) -> Result<A> {
+    let mut rig = configured_or_assumed_rig(&config);
+    let flags = PlaybackFlags { range: range.clone(), ..PlaybackFlags::default() };
+    let playback = Box::new(open_recording(path, &flags, false, &mut config, &mut rig)?);
+    let mut analysis = new_analysis(&rig);
+    let replay = Replay {
+        input: Input::Recording { playback, speed: None },
+        config,
+        rig,
+        fallback_view_file: None,
+        default_controller: None,
+        prints_frames: false,
+        analysis: Some(&mut analysis),
+    };
+    replay.run(options, &PlayFlags::default())?;
+    Ok(analysis)
 }
 
 /// `clutch demo --walk`. The fixed walk has its own camera. It feeds a controller only when asked to, because drawn

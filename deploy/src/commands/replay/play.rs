@@ -25,7 +25,7 @@ use crate::view_output::ViewFlags;
 const DISCOVERY_TIMEOUT: Duration = Duration::from_millis(300);
 const DISCOVERY_POLL_PERIOD: Duration = Duration::from_millis(10);
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct PlayFlags {
     /// Print one JSON object for each frame
     #[arg(long)]
@@ -56,7 +56,7 @@ fn parse_rate(text: &str) -> Result<f64, String> {
 }
 
 /// What to play, and where its results go.
-pub struct Replay {
+pub struct Replay<'a> {
     pub input: Input,
     pub config: Config,
     pub rig: Rig,
@@ -66,7 +66,7 @@ pub struct Replay {
     pub default_controller: Option<Endpoint>,
     /// Whether a line is printed for each frame.
     pub prints_frames: bool,
-    pub analysis: Option<Box<dyn Analysis>>,
+    pub analysis: Option<&'a mut dyn Analysis>,
 }
 
 /// A result that is computed from all the frames of a replay.
@@ -77,7 +77,7 @@ pub trait Analysis {
     fn finish(&self, is_complete: bool) -> Result<()>;
 }
 
-impl Replay {
+impl Replay<'_> {
     pub fn run(mut self, options: &Options, flags: &PlayFlags) -> Result<()> {
         let recording_target = flags.recording.claim(None, &options.outputs)?;
         let view_target = flags.view.claim(self.fallback_view_file, OutputKind::View, &options.outputs)?;

@@ -8,7 +8,7 @@ use clutch_bus::Bus;
 use clutch_bus::messages::Status;
 use clutch_control::CONTROL_PERIOD;
 use clutch_recording::{Backpressure, RecordingTarget};
-use clutch_sim::{Outcome, PerceptionOptions, Scenario, Simulation};
+use clutch_sim::{MappingResult, Outcome, PerceptionOptions, Scenario, Simulation, Stage};
 use serde_json::json;
 
 use crate::config::MISSION_EGG_SCORE;
@@ -52,6 +52,8 @@ pub struct MissionResult {
     pub outcome: Outcome,
     /// What the robot last reported.
     pub status: Status,
+    /// The walk before, if the robot had to map the pen.
+    pub mapping: Option<MappingResult>,
 }
 
 /// What `clutch status` hears of the two simulated nodes. Their delays are on the simulated clock.
@@ -106,7 +108,8 @@ impl MissionRunner<'_> {
             let speedup = simulation.now().as_secs_f64() / started.elapsed().as_secs_f64();
             tracing::info!("{speedup:.1} times as fast as real time");
         }
-        Ok(MissionResult { outcome: simulation.outcome(), status: simulation.status().clone() })
+        let mapping = simulation.mapping().cloned();
+        Ok(MissionResult { outcome: simulation.outcome(), status: simulation.status().clone(), mapping })
     }
 
     fn step_until_over(
@@ -133,7 +136,7 @@ impl MissionRunner<'_> {
             let seconds = simulation.now().as_secs_f64();
             let status = simulation.status();
             if mission_status::has_changed(status, &last_status) {
-                self.print_status(seconds, status)?;
+                self.print_status(simulation)?;
                 last_status.clone_from(status);
             }
             if let Some(period) = frame_period {
@@ -144,12 +147,20 @@ impl MissionRunner<'_> {
         Ok(())
     }
 
-    fn print_status(&self, seconds: f64, status: &Status) -> Result<()> {
-        let text = || format!("{seconds:6.2} s  {}", mission_status::to_text(status));
+    fn print_status(&self, simulation: &Simulation) -> Result<()> {
+        let status = simulation.status();
+        let seconds = simulation.seconds();
+        let is_mapping = simulation.stage() == Stage::Mapping;
+        let text = || match is_mapping {
+            true => format!("{seconds:6.2} s  mapping: {}", WithReason(status.state, &status.reason)),
+            false => format!("{seconds:6.2} s  {}", mission_status::to_text(status)),
+        };
         match self.progress {
             Progress::Silent => {}
             Progress::FramesAsJson => tracing::info!("{}", text()),
             Progress::StatesAsText => output::line(text())?,
+            // Its lines are those of the mission, and the last has the mapping's result.
+            Progress::StatesAsJson if is_mapping => {}
             Progress::StatesAsJson => {
                 let mut object = mission_status::to_json(status);
                 object["seconds"] = json!(rounded(seconds, 2));

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use clutch_bus::{Bus, Endpoint};
+use clutch_control::mapping::MapFiles;
 use clutch_platform::{OutputKind, OutputPath};
 use clutch_sim::{CoopKind, InjectedFault, Scenario, ScheduledFault};
 use mission::{CAMERA_RATE, MissionRunner, Progress};
@@ -15,10 +16,10 @@ use serde_json::json;
 
 use super::replay::{self, PlayFlags};
 use crate::config::{self, Config};
-use crate::mission_status;
 use crate::options::{Options, parse_within};
 use crate::recording::RecordFlags;
 use crate::view_output::ViewFlags;
+use crate::{mission_status, output};
 
 const DEMO_SEED: u64 = 2;
 /// The demo needs a time limit, because with another model it may never find its eggs.
@@ -53,6 +54,7 @@ enum FaultChoice {
     Battery,
     Stop,
     Controller,
+    Carried,
 }
 
 impl From<FaultChoice> for InjectedFault {
@@ -65,6 +67,7 @@ impl From<FaultChoice> for InjectedFault {
             FaultChoice::Battery => Self::LowBattery,
             FaultChoice::Stop => Self::EmergencyStop,
             FaultChoice::Controller => Self::ControllerKilled,
+            FaultChoice::Carried => Self::Carried,
         }
     }
 }
@@ -75,7 +78,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// So many missions, with the seeds from there on; the last line adds them up
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record"])]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record", "map"])]
     runs: u16,
     /// What kind of pen
     #[arg(long, value_enum, default_value_t = CoopChoice::Bare)]
@@ -101,7 +104,7 @@ pub struct Arguments {
     /// Instead of the walking robot, a base on wheels that gets only the mission's messages
     #[arg(long)]
     wheels: bool,
-    /// Such as camera@20+3, for 3 s from the 20th: camera, perception, late, servo, battery, stop or controller
+    /// Such as camera@20+3, for 3 s from the 20th: camera, perception, late, servo, battery, stop, controller or carried
     #[arg(long, value_name = "KIND@START[+SECONDS]", value_parser = parse_fault)]
     fault: Vec<ScheduledFault>,
     /// Print JSON: an object for each change of state, and then the outcome
@@ -113,6 +116,9 @@ pub struct Arguments {
     /// Save that view to this file
     #[arg(long, value_name = "FILE")]
     rrd: Option<OutputPath>,
+    /// Save the map that the robot makes to this YAML file, and to a .pgm, a .json and an .svg beside it
+    #[arg(long, value_name = "FILE")]
+    map: Option<OutputPath>,
     /// Listen here for `clutch echo`, `send` and others, and run in real time
     #[arg(long, value_name = "ENDPOINT")]
     listen: Option<Endpoint>,
@@ -138,8 +144,7 @@ fn parse_pen_side(text: &str) -> Result<f32, &'static str> {
 }
 
 fn parse_fault(text: &str) -> Result<ScheduledFault, &'static str> {
-    let usage =
-        "expected camera, perception, late, servo, battery, stop or controller, and a time: camera@20 or camera@20+3";
+    let usage = "expected camera, perception, late, servo, battery, stop, controller or carried, and a time: camera@20 or camera@20+3";
     let (name, time) = text.split_once('@').ok_or(usage)?;
     let (start, duration) = time.split_once('+').unwrap_or((time, "inf"));
     let ignore_case = true;
@@ -156,6 +161,7 @@ impl Arguments {
             self.litter.is_none() || self.coop != CoopChoice::Bare,
             "a bare pen has no deep litter; give --coop furnished"
         );
+        ensure!(self.map.is_none() || self.coop != CoopChoice::Bare, "a bare pen is not mapped; give --coop furnished");
         Ok(())
     }
 
@@ -193,6 +199,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let interrupted = super::interrupt_flag()?;
     let view_flags = ViewFlags { rrd: arguments.rrd.clone(), no_view: !arguments.view && arguments.rrd.is_none() };
     let recording_target = arguments.recording.claim(None, &options.outputs)?;
+    let map_files = arguments.map.as_ref().map(|path| MapFiles::claim(path, &options.outputs)).transpose()?;
     let mut outcomes = Vec::new();
     for run in 0..arguments.runs {
         if interrupted.load(Relaxed) {
@@ -213,6 +220,15 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
         let mut status = mission_status::to_json(&result.status);
         status["seed"] = json!(seed);
+        if let Some(mapping) = &result.mapping {
+            status["mapping"] = outcome::mapping_json(mapping);
+            if !arguments.json {
+                output::line(format_args!("seed {seed}: {}", outcome::mapping_text(mapping)))?;
+            }
+            if let (Some(files), Ok((map, _))) = (&map_files, &mapping.map) {
+                files.write(map).map_err(anyhow::Error::from_boxed)?;
+            }
+        }
         outcome::print(std::slice::from_ref(&result.outcome), &format!("seed {seed}"), status, arguments.json)?;
         outcomes.push(result.outcome);
     }

@@ -22,7 +22,7 @@ pub(super) fn check_all(source: &Source, config: &Config) -> Result<()> {
         camera::check(source, &view, config)?;
     }
     match &config.pen {
-        Some(pen) => pen::check(source, pen, &config.mission),
+        Some(pen) => pen::check(source, pen, config.map.is_some(), &config.mission),
         None => Ok(()),
     }
 }

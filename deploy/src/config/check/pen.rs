@@ -6,8 +6,9 @@ use clutch_geometry::polygon::Flaw;
 
 use crate::config::source::Source;
 
-pub(super) fn check(source: &Source, pen: &Pen, mission: &MissionConfig) -> Result<()> {
-    let Err(problem) = pen.check(mission) else { return Ok(()) };
+pub(super) fn check(source: &Source, pen: &Pen, is_mapped: bool, mission: &MissionConfig) -> Result<()> {
+    let checked = if is_mapped { pen.check_zones(mission) } else { pen.check(mission) };
+    let Err(problem) = checked else { return Ok(()) };
     let marker_key = |id: u32| format!("pen.markers_m.{id}");
     let passages_key = if pen.keep_out.is_empty() { "pen.outline_m" } else { "pen.keep_out_m" };
     let (key, text): (String, String) = match problem {
@@ -20,6 +21,9 @@ pub(super) fn check(source: &Source, pen: &Pen, mission: &MissionConfig) -> Resu
                 zone + 1
             ),
         ),
+        PenProblem::Home if is_mapped => {
+            ("pen.keep_out_m".into(), format!("a zone is within {} m of home; see the map's picture", mission.reach))
+        }
         PenProblem::Home => (
             "pen.home_m".into(),
             format!("`home_m` must be inside the pen, and {} m from all walls and zones; move it", mission.reach),

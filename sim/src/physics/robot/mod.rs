@@ -123,6 +123,14 @@ impl Robot {
         multibody.update_rigid_bodies(&mut world.bodies, true);
     }
 
+    pub(super) fn move_by(&self, world: &mut PhysicsWorld, motion: Pose) {
+        let trunk = &mut world.bodies[self.trunk];
+        trunk.set_position(motion * *trunk.position(), true);
+        let (multibody, _) = world.multibody_joints.get_mut(self.joints[0].handle).expect("the robot has joints");
+        multibody.forward_kinematics(&world.bodies, true);
+        multibody.update_rigid_bodies(&mut world.bodies, true);
+    }
+
     /// Lets the thighs, the shins and the arm's links strike walls and furniture.
     pub(super) fn add_limb_colliders(&self, world: &mut PhysicsWorld) {
         let in_world = |body: RigidBodyHandle| *world.bodies[body].position();

@@ -49,7 +49,7 @@ impl Prompt {
                     None => tracing::info!("that is no answer to this: {question}"),
                 },
                 Err(TryRecvError::Empty) if !self.interrupted.load(Relaxed) => {}
-                Err(_) => bail!("the calibration was broken off; what was finished is saved"),
+                Err(_) => bail!("it was broken off; what was finished is saved"),
             }
         }
     }

@@ -1,0 +1,40 @@
+//! A slow sway of the trunk over the standing feet.
+//!
+//! A hen may peck at the robot's side or lie against it, where the camera does not see her, and the first step would
+//! kick her. A gentle push makes her move away.
+
+use glam::{DVec2, dvec2};
+
+/// The trunk goes to these points in turn, which brings it a centimetre nearer to a hen on any side. In metres.
+const WAYPOINTS: [DVec2; 4] = [dvec2(-0.01, 0.012), dvec2(-0.01, -0.012), dvec2(0.012, 0.0), DVec2::ZERO];
+/// In metres a second.
+const SPEED: f64 = 0.013;
+
+#[derive(Default)]
+pub(super) struct Nudge {
+    /// How far the trunk is from its place.
+    pub(super) shift: DVec2,
+    /// The waypoints that are still ahead.
+    waypoints: &'static [DVec2],
+}
+
+impl Nudge {
+    /// Begins a sway, unless one is under way.
+    pub(super) fn begin(&mut self) {
+        if !self.is_under_way() {
+            self.waypoints = &WAYPOINTS;
+        }
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        !self.waypoints.is_empty()
+    }
+
+    pub(super) fn advance(&mut self, seconds: f64) {
+        let [next, later @ ..] = self.waypoints else { return };
+        self.shift = self.shift.move_towards(*next, SPEED * seconds);
+        if self.shift == *next {
+            self.waypoints = later;
+        }
+    }
+}

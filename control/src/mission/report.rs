@@ -1,0 +1,61 @@
+//! What a mission tells the state machine and the status.
+
+use clutch_bus::messages::{KnownEgg, Vector3};
+use clutch_geometry::{BodyPose, Point};
+use glam::DVec2;
+
+use super::pose_filter::heading;
+use super::{Mission, Purpose, Task};
+use crate::orders::Phase;
+use crate::{Activity, Ending, OdometryCorrection};
+
+/// The status reports a stall for this many seconds.
+const STALL_NOTICE_TIME: f64 = 8.0;
+
+impl Mission {
+    /// How the mission has ended, if it has done so by itself.
+    pub(crate) fn ending(&self) -> Option<Ending> {
+        if let Task::Over(ending) = self.task { ending } else { None }
+    }
+
+    pub(crate) fn phase(&self) -> Phase {
+        self.returning.map_or(Phase::Searching, |returning| Phase::Returning(returning.recall))
+    }
+
+    /// What the state machine hears of the task.
+    pub(crate) fn activity(&self) -> Activity {
+        match self.task.purpose() {
+            _ if self.task.is_using_arm() => Activity::Grasping,
+            _ if self.returning.is_some() => Activity::Returning,
+            Some(Purpose::Collect { .. }) => Activity::Approaching,
+            _ => Activity::Searching,
+        }
+    }
+
+    pub(crate) fn has_just_stalled(&self) -> bool {
+        self.last_stall.is_some_and(|last| self.world.now - last < STALL_NOTICE_TIME)
+    }
+
+    /// What the base's own odometry needs, as far as the markers have shown it.
+    pub(crate) fn odometry_correction(&self) -> OdometryCorrection {
+        self.world.pose_filter.correction
+    }
+
+    /// The robot's estimated pose in the pen.
+    pub(crate) fn pose(&self) -> BodyPose {
+        let pen_from_robot = self.world.pose_filter.pen_from_robot();
+        let DVec2 { x, y } = pen_from_robot.translation;
+        BodyPose::from_angles(Point::new(x, y, 0.0), heading(pen_from_robot), 0.0, 0.0)
+    }
+
+    /// The waypoints that are still ahead, in the pen's frame.
+    pub(crate) fn path(&self) -> Vec<Vector3> {
+        let Task::Travel(trip) = &self.task else { return Vec::new() };
+        trip.path.iter().map(|&DVec2 { x, y }| Vector3 { x, y, z: 0.0 }).collect()
+    }
+
+    /// The eggs that have been found, and what became of each.
+    pub(crate) fn known_eggs(&self) -> Vec<KnownEgg> {
+        self.world.eggs.to_message()
+    }
+}
