@@ -194,8 +194,7 @@ impl Collector {
 
     /// For the states in which the robot was told to move.
     fn work(&mut self, machine: &mut Machine, hold: Option<&Hold>, tick: Tick) -> Result<Decision, Fault> {
-        let is_walking = self.command.twist != Twist::default();
-        if let Some(ending) = self.waits.count_work(hold, is_walking, tick.elapsed.as_secs_f64()) {
+        if let Some(ending) = self.waits.count_work(hold, tick.elapsed.as_secs_f64()) {
             return Ok(Decision::End(ending));
         }
         self.update_recall(machine);

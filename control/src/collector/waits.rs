@@ -29,7 +29,7 @@ pub(super) struct Waits {
 
 impl Waits {
     /// Counts a step in which the robot was told to move. It gives the mission's ending if a wait is at its limit.
-    pub(super) fn count_work(&mut self, hold: Option<&Hold>, is_walking: bool, seconds: f64) -> Option<Ending> {
+    pub(super) fn count_work(&mut self, hold: Option<&Hold>, seconds: f64) -> Option<Ending> {
         self.pause = 0.0;
         self.before_lying_down = 0.0;
         match hold {
@@ -37,7 +37,6 @@ impl Waits {
                 self.outage.update(false, seconds);
                 self.hen.update(false, HEN_RECOVERY * seconds);
             }
-            Some(Hold::Hen) if is_walking => {}
             Some(Hold::Hen) => self.hen.update(true, seconds),
             Some(_) => self.outage.update(true, seconds),
         }

@@ -61,7 +61,7 @@ const DISTURBANCES: [(Disturbance, u32); 21] = [
     (Disturbance::Replay, 1),
     (Disturbance::SecondPerceiver, 1),
     (Disturbance::SittingHen, 1),
-    (Disturbance::FalseHen, 1),
+    (Disturbance::FalseHen, 3),
     (Disturbance::Stuck, 1),
     (Disturbance::OdometryJump, 1),
     (Disturbance::Battery(BatteryLevel::Low), 1),
