@@ -267,7 +267,7 @@ fn bundled_model_that_doubts_the_floor() -> Vec<u8> {
 fn the_path_that_the_robot_walked_teaches_its_floor() {
     let dir = TestDir::default();
     dir.write("old.onnx", bundled_model_that_doubts_the_floor());
-    dir.clutch("sim --eggs 0 --hens 0 --minutes 0.5 --record walk.mcap").expect_success();
+    dir.clutch("sim --coop bare --eggs 0 --hens 0 --minutes 0.5 --record walk.mcap").expect_success();
     let log = finetune(&dir, "--empty walk.mcap --model old.onnx --out new.onnx --steps 100").expect_success().stderr;
     assert_contains(&log, "teaches: egg, floor; leaves alone: chicken");
     let row = log.lines().find(|line| line.contains("floor IoU") && line.contains("real photos")).unwrap();

@@ -57,7 +57,7 @@ fn a_trot_of_which_only_some_keys_are_given_works() {
 fn the_walk_collects_its_egg() {
     let dir = TestDir::default();
     dir.write("walk.toml", "[gait]\nstyle = 'walk'\n[mission]\npockets = 1");
-    let mission = "sim --json --modelled --pen 1.5 --eggs 1 --hens 0 --config walk.toml";
+    let mission = "sim --json --coop bare --modelled --pen 1.5 --eggs 1 --hens 0 --config walk.toml";
     let outcome = dir.clutch(mission).expect_success().last_json();
     assert_eq!(outcome["state"], "done", "{outcome}");
     assert_eq!(outcome["collected"], 1, "{outcome}");

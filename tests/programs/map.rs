@@ -146,7 +146,7 @@ fn a_robot_that_is_driven_is_only_listened_to() {
 #[test]
 fn a_recording_gives_a_map_through_the_real_network_and_a_measured_pen_is_kept() {
     let dir = TestDir::default();
-    dir.clutch("sim --pen 1.5 --eggs 0 --hens 0 --minutes 0.2 --record walk.mcap").expect_success();
+    dir.clutch("sim --coop bare --pen 1.5 --eggs 0 --hens 0 --minutes 0.2 --record walk.mcap").expect_success();
     let measured =
         "[pen]\noutline_m = [[0, 0], [1.5, 0], [1.5, 1.5], [0, 1.5]]\nhome_m = [0.45, 0.45]\nhome_heading_deg = 40\n";
     dir.write("robot.toml", measured);

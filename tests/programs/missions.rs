@@ -10,7 +10,7 @@ use clutch_tests::{
 use serde_json::Value;
 
 /// A mission that is quick to simulate: two eggs in a small pen, with modelled detections.
-const SMALL_PEN: &str = "sim --json --modelled --pen 1.8 --eggs 2";
+const SMALL_PEN: &str = "sim --json --coop bare --modelled --pen 1.8 --eggs 2";
 const TICKS_PER_SECOND: f64 = 50.0;
 /// Heights of an egg's centre, in metres.
 const MAX_HEIGHT_ON_FLOOR: f32 = 0.035;
@@ -65,17 +65,14 @@ fn the_demo_collects_its_two_eggs_through_the_real_network_and_saves_the_view() 
 #[test]
 fn the_recording_of_a_simulated_mission_replays_exactly() {
     let dir = TestDir::default();
-    dir.clutch("sim --minutes 0.1 --pen 1.5 --record sim.mcap").expect_success();
+    dir.clutch("sim --coop bare --minutes 0.1 --pen 1.5 --record sim.mcap").expect_success();
     assert_contains(&dir.clutch("replay sim.mcap --verify --from 3").expect_success().stdout, "are identical");
 }
 
 #[test]
 fn a_furnished_coop_is_rendered_for_the_real_network_and_mapped_first_and_shown_in_the_view() {
     let dir = TestDir::default();
-    let outcome = dir
-        .clutch("sim --json --coop furnished --minutes 0.2 --map pen.yaml --rrd coop.rrd")
-        .expect_success()
-        .last_json();
+    let outcome = dir.clutch("sim --json --minutes 0.2 --map pen.yaml --rrd coop.rrd").expect_success().last_json();
     assert_eq!(outcome["eggs"], 8, "{outcome}");
     assert!(integer(&outcome["reachable"]) >= 7, "{outcome}");
     assert_eq!(outcome["obstacle_contacts"], 0, "{outcome}");
@@ -89,7 +86,7 @@ fn a_furnished_coop_is_rendered_for_the_real_network_and_mapped_first_and_shown_
     assert_contains_all(&view, &["pen/furniture/boxes", "pen/furniture/cylinders", "pen/map"]);
 
     dir.clutch("sim --coop large --pen 3").expect_error("leave --pen out");
-    dir.clutch("sim --litter 30").expect_error("give --coop furnished");
+    dir.clutch("sim --coop bare --litter 30").expect_error("leave --litter out");
 }
 
 #[test]
@@ -164,21 +161,23 @@ fn in_a_furnished_coop_the_owner_empties_a_full_basket_and_sends_the_robot_out_a
 
 #[test]
 fn a_whole_pen_among_hens_is_cleared() {
-    assert_pen_cleared(&TestDir::default().clutch("sim --json --modelled --seed 3").expect_success().json_lines());
+    assert_pen_cleared(
+        &TestDir::default().clutch("sim --json --coop bare --modelled --seed 3").expect_success().json_lines(),
+    );
 }
 
 #[test]
 fn a_seed_gives_the_same_log_on_any_number_of_threads() {
     let dir = TestDir::default();
-    let one_thread = dir.clutch("sim --json --minutes 0.25 --pen 1.5 --threads 1").expect_success().stdout;
-    let two_threads = dir.clutch("sim --json --minutes 0.25 --pen 1.5 --threads 2").expect_success().stdout;
+    let one_thread = dir.clutch("sim --json --coop bare --minutes 0.25 --pen 1.5 --threads 1").expect_success().stdout;
+    let two_threads = dir.clutch("sim --json --coop bare --minutes 0.25 --pen 1.5 --threads 2").expect_success().stdout;
     assert!(one_thread.lines().count() > 3, "{one_thread}");
     assert_eq!(one_thread, two_threads);
 }
 
 #[test]
 fn a_base_on_wheels_gets_the_mission_by_messages_alone() {
-    let output = TestDir::default().clutch("sim --json --modelled --wheels --seed 2").expect_success();
+    let output = TestDir::default().clutch("sim --json --coop bare --modelled --wheels --seed 2").expect_success();
     assert_pen_cleared(&output.json_lines());
 }
 
@@ -310,7 +309,7 @@ fn an_egg_in_the_jaws_of_a_killed_controller_is_put_down_whole_by_the_next() {
 
 #[test]
 fn a_stuck_servo_is_noticed_within_20_s_and_ends_the_mission_without_harm() {
-    let mission = "sim --json --modelled --seed 3 --eggs 2 --hens 0 --pen 2 --fault servo@15 --minutes 3";
+    let mission = "sim --json --coop bare --modelled --seed 3 --eggs 2 --hens 0 --pen 2 --fault servo@15 --minutes 3";
     let lines = TestDir::default().clutch(mission).expect_success().json_lines();
     let noticed = lines.iter().find(|line| string(&line["reason"]).contains("stuck")).expect("it notices");
     assert!((15.0..35.0).contains(&number(&noticed["seconds"])), "{noticed}");
@@ -323,7 +322,7 @@ fn a_stuck_servo_is_noticed_within_20_s_and_ends_the_mission_without_harm() {
 
 #[test]
 fn with_a_stuck_servo_it_counts_no_egg_that_is_not_whole_in_the_basket() {
-    let mission = "sim --json --modelled --seed 880003 --eggs 30 --hens 0 --fault servo@30 --minutes 4";
+    let mission = "sim --json --coop bare --modelled --seed 880003 --eggs 30 --hens 0 --fault servo@30 --minutes 4";
     let outcome = TestDir::default().clutch(mission).expect_success().last_json();
     let stowed = integer(&outcome["stowed"]);
     let possible = stowed..=stowed + count_left(&outcome, "unconfirmed") as u64;
@@ -334,7 +333,7 @@ fn with_a_stuck_servo_it_counts_no_egg_that_is_not_whole_in_the_basket() {
 fn a_restarted_controller_finds_its_place_and_remembers_its_basket() {
     let dir = TestDir::default();
     dir.write("three-pockets.toml", "[mission]\npockets = 3");
-    let mission = "sim --json --modelled --pen 1.8 --eggs 5 --hens 0 --config three-pockets.toml";
+    let mission = "sim --json --coop bare --modelled --pen 1.8 --eggs 5 --hens 0 --config three-pockets.toml";
     let lines = dir.clutch(&format!("{mission} --fault controller@50+2")).expect_success().json_lines();
     let before_restart = lines.iter().rfind(|line| number(&line["seconds"]) < 50.0).unwrap();
     assert!(integer(&before_restart["stowed"]) > 0, "{before_restart}");
@@ -349,7 +348,8 @@ fn a_restarted_controller_finds_its_place_and_remembers_its_basket() {
 fn more_pockets_than_the_basket_has_are_refused() {
     let dir = TestDir::default();
     dir.write("robot.toml", "[mission]\npockets = 8");
-    dir.clutch("sim --modelled --config robot.toml").expect_error("`pockets` is more than the 6 that the basket has");
+    dir.clutch("sim --coop bare --modelled --config robot.toml")
+        .expect_error("`pockets` is more than the 6 that the basket has");
 }
 
 #[test]

@@ -183,7 +183,11 @@ impl<'a> Simulation<'a> {
             self.log_poses();
         }
         self.step_perception()?;
-        self.step_control(tick)
+        self.step_control(tick)?;
+        if self.is_over() {
+            self.log_eggs_left();
+        }
+        Ok(())
     }
 
     fn step_control(&mut self, tick: u64) -> Result<(), SimulationError> {
@@ -241,6 +245,15 @@ impl<'a> Simulation<'a> {
             flat(self.world.truth.body_pose),
             [believed.translation.x, believed.translation.y, believed.x_axis.to_angle()],
         );
+    }
+
+    fn log_eggs_left(&self) {
+        let eggs = self.world.truth.eggs.iter().zip(&self.world.layout.is_reachable);
+        for (egg, is_reachable) in eggs.filter(|(egg, _)| !egg.is_in_basket) {
+            let on_map = self.true_from_pen().inverse().transform_point2(egg.centre.truncate().as_dvec2());
+            let clearance = self.world.layout.coop.clearance(egg.centre);
+            tracing::debug!(is_reachable, clearance, "an egg is left at {:.3}, on the map at {on_map:.3}", egg.centre);
+        }
     }
 
     /// Faults are timed from the start of the mission, and spare the mapping.

@@ -208,8 +208,8 @@ impl Scenario {
         } else {
             lay_as_hens_do(&coop, &reach, self.eggs.into(), self.litter_depth, home, rng)
         };
-        let reachable = eggs.iter().filter(|egg| reach.includes(egg.position)).count();
-        Layout { coop, markers, eggs, reachable }
+        let is_reachable = eggs.iter().map(|egg| reach.includes(egg.position)).collect();
+        Layout { coop, markers, eggs, is_reachable }
     }
 
     /// Whether a fault is active, `seconds` into the mission.
@@ -223,6 +223,6 @@ pub(super) struct Layout {
     pub(super) coop: Coop,
     pub(super) markers: Vec<WallMarker>,
     pub(super) eggs: Vec<EggPlacement>,
-    /// The number of eggs that the robot could get.
-    pub(super) reachable: usize,
+    /// For each egg, whether the robot could get it.
+    pub(super) is_reachable: Vec<bool>,
 }

@@ -149,7 +149,7 @@ impl World {
         };
         Outcome {
             eggs: eggs.len(),
-            reachable: self.layout.reachable,
+            reachable: self.layout.is_reachable.iter().filter(|&&is_reachable| is_reachable).count(),
             collected: eggs.iter().filter(|egg| egg.is_in_basket && egg.broken.is_none()).count(),
             broken: eggs.iter().filter_map(|egg| egg.broken).collect(),
             hen_contacts: contacts.len() as u32,

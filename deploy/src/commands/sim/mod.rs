@@ -81,9 +81,9 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record", "map"])]
     runs: u16,
     /// What kind of pen
-    #[arg(long, value_enum, default_value_t = CoopChoice::Bare)]
+    #[arg(long, value_enum, default_value_t = CoopChoice::Furnished)]
     coop: CoopChoice,
-    /// How many eggs [default: 6, 8 or 12, by the kind of pen]
+    /// How many eggs [default: 6 in a bare pen, 8 in a furnished one, and 12 in the large run]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=30))]
     eggs: Option<u8>,
     /// How many hens [default: 4, 6 or 12]
@@ -159,9 +159,9 @@ impl Arguments {
         ensure!(self.pen.is_none() || self.coop != CoopChoice::Large, "the large run has one size; leave --pen out");
         ensure!(
             self.litter.is_none() || self.coop != CoopChoice::Bare,
-            "a bare pen has no deep litter; give --coop furnished"
+            "a bare pen has no deep litter; leave --litter out"
         );
-        ensure!(self.map.is_none() || self.coop != CoopChoice::Bare, "a bare pen is not mapped; give --coop furnished");
+        ensure!(self.map.is_none() || self.coop != CoopChoice::Bare, "a bare pen is not mapped; leave --map out");
         Ok(())
     }
 
