@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use clutch_image::{Image, Size, encode_grey_png};
-use clutch_inference::Model;
+use clutch_image::{BoundingBox, Image, Size, encode_grey_png};
+use clutch_inference::{Metadata, Model};
 use clutch_tests::{
-    MaskIous, RunCommand, TestDir, array, assert_contains, assert_near, assert_nest_eggs, integer, nest, nest_with_hen,
-    number, string,
+    EGG_LABEL, MaskIous, RunCommand, TestDir, array, assert_contains, assert_near, assert_nest_eggs, bounding_box,
+    integer, nest, nest_with_hen, number, string,
 };
 use serde_json::Value;
 
@@ -53,6 +53,41 @@ fn boxes_are_in_the_sources_pixels_at_any_size() {
     }
     for (name, size) in extremes {
         assert_eq!(Image::read(&dir.path(format!("m/{name}.png"))).unwrap().size(), size);
+    }
+}
+
+#[test]
+fn a_second_look_finds_small_eggs_if_the_model_asks_for_it() {
+    const SCALE: f64 = 0.18;
+    const CORNER: [usize; 2] = [400, 100];
+    let dir = TestDir::default();
+    let image = nest(1).image;
+    let small = image.resized(image.size().scaled(SCALE));
+    let distant = Image::from_fn(image.size(), |x, y| {
+        let row = y.checked_sub(CORNER[1]).filter(|&y| y < small.size().height).map(|y| small.row(y));
+        row.and_then(|row| row.get(x.checked_sub(CORNER[0])?)).copied().unwrap_or([120, 110, 90])
+    });
+    dir.write("near.png", image.to_png());
+    dir.write("far.png", distant.to_png());
+    let bundled = Model::bundled();
+    let metadata = Metadata { second_look: false, ..bundled.metadata().clone() };
+    dir.write("once.onnx", Model::new(bundled.graph().clone(), metadata).unwrap().to_onnx());
+    let eggs = |arguments: &str| -> Vec<BoundingBox> {
+        let line = dir.clutch(&format!("detect --json {arguments}")).expect_success().first_json();
+        array(&line["eggs"]).iter().map(bounding_box).collect()
+    };
+
+    let near = eggs("near.png");
+    assert_eq!(near, eggs("near.png --model once.onnx"), "large eggs get no second look");
+    assert!(eggs("far.png --model once.onnx").len() < near.len());
+    let far = eggs("far.png --masks m");
+    assert_eq!(far.len(), near.len(), "{far:?}");
+    let mask = Image::read(&dir.path("m/far.png")).unwrap();
+    for egg in near {
+        let truth = egg.scaled(SCALE as f32).translated(CORNER.map(|pixels| pixels as f32));
+        assert!(far.iter().any(|found| found.iou(truth) > 0.5), "{truth:?} is not in {far:?}");
+        let [x, y] = truth.centre();
+        assert_eq!(mask.row(y as usize)[x as usize][0], EGG_LABEL);
     }
 }
 
@@ -221,6 +256,8 @@ fn bench_takes_other_frames_and_accounts_for_every_multiplication() {
     let dir = TestDir::default();
     let line = dir.clutch("bench --json --frames 2 --yuyv --size 960x704 --unscaled").expect_success().first_json();
     assert!(integer(&line["eggs"]) > 0, "{line}");
+    let photo = dir.clutch("bench --json --frames 2 --photo").expect_success().first_json();
+    assert!(integer(&photo["eggs"]) > 0, "{photo}");
     dir.clutch("bench --size 650x480 --unscaled").expect_error("multiples of 32");
 
     let layers = dir.clutch("bench --json --frames 2 --layers").expect_success().json_lines();

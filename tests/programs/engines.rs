@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use clutch_image::Size;
+use clutch_image::{Image, Size};
 use clutch_tests::{
     RunCommand, TestDir, assert_contains, assert_contains_all, compare_detections, fixture_path, free_endpoint, nest,
     nest_with_hen, number, string,
@@ -12,12 +12,15 @@ use clutch_tests::{
 
 const NO_FAULT: &str = "";
 
-/// A folder with a nest in `photos/`, at the network's size and at another.
+/// A folder with a nest in `photos/`, at the network's size and at another. In the second, the eggs are so small that
+/// they get a second look.
 fn dir_with_photos() -> TestDir {
     let dir = TestDir::default();
     let image = nest_with_hen(1).image;
     dir.write("photos/a.png", image.to_png());
-    dir.write("photos/b.png", image.resized(Size::new(854, 480)).to_png());
+    let small = image.resized(Size::new(214, 160));
+    let small_eggs = Image::from_fn(Size::new(854, 480), |x, y| small.row(y.min(159))[x.min(213)]);
+    dir.write("photos/b.png", small_eggs.to_png());
     dir
 }
 

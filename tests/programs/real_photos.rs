@@ -52,10 +52,10 @@ fn the_bundled_model_holds_its_figures_on_val() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/val")),
         &[
-            ("egg_f1", 0.938),
+            ("egg_f1", 0.939),
             ("chicken_iou", 0.912),
             ("hen_recall", 0.992),
-            ("false_per_eggless_photo", 0.162),
+            ("false_per_eggless_photo", 0.142),
             ("hen_precision", 0.836),
         ],
     );
@@ -66,7 +66,7 @@ fn the_bundled_model_holds_its_figures_on_val() {
 fn the_bundled_model_holds_its_figures_in_a_nest_box() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/site-test")),
-        &[("egg_f1", 0.904), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.0), ("hen_precision", 0.824)],
+        &[("egg_f1", 0.895), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.071), ("hen_precision", 0.824)],
     );
 }
 
@@ -96,7 +96,7 @@ fn the_bundled_model_holds_its_figures_on_floors() {
 fn the_bundled_model_holds_its_figures_on_small_eggs() {
     let dir = TestDir::default();
     for (split, length, egg_f1) in
-        [("val", 24, 0.89), ("val", 16, 0.768), ("val", 12, 0.316), ("site-test", 24, 0.719), ("site-test", 16, 0.299)]
+        [("val", 24, 0.919), ("val", 16, 0.888), ("val", 12, 0.851), ("site-test", 24, 0.813), ("site-test", 16, 0.761)]
     {
         let shrunk = dir.path(format!("{split}-{length}"));
         let photos = shared_path(&format!("photos/{split}"));

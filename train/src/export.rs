@@ -81,21 +81,24 @@ impl<'a> Exporter<'a> {
     }
 
     /// Quantising shifts the scores a little, so this chooses the thresholds again, for the exported model itself.
-    /// It logs that model's scores beside those of its float weights.
-    pub fn with_own_thresholds(&self, exported: &Model, validation: &Validation) -> Result<Model> {
-        let Validation { step, scores: float_scores } = validation;
+    /// It also returns that model's scores.
+    pub fn with_own_thresholds(&self, exported: &Model) -> Result<(Model, Scores)> {
         let int8_scores = self.validator.validate_int8(exported)?;
-        log_once!(info, "step {step} in floats: {float_scores}");
-        log_once!(info, "step {step} in INT8:   {int8_scores}");
-        let egg_f1 = |scores: &Scores| scores.classes.iter().find(|class| class.name == EGG)?.f1;
-        if egg_f1(float_scores).zip(egg_f1(&int8_scores)).is_some_and(|(float, int8)| float - int8 > MAX_F1_DROP) {
-            log_once!(warn, "quantising cost more than {MAX_F1_DROP} of egg F1; train for longer, or hold out more");
-        }
         let mut metadata = exported.metadata().clone();
         for (class, scores) in metadata.classes.iter_mut().zip(&int8_scores.classes) {
             class.threshold = scores.threshold;
         }
-        Ok(Model::new(exported.graph().clone(), metadata)?)
+        Ok((Model::new(exported.graph().clone(), metadata)?, int8_scores))
+    }
+}
+
+/// Logs the scores of an exported model beside those of its float weights.
+pub fn log_cost_of_quantising(Validation { step, scores: float_scores }: &Validation, int8_scores: &Scores) {
+    log_once!(info, "step {step} in floats: {float_scores}");
+    log_once!(info, "step {step} in INT8:   {int8_scores}");
+    let egg_f1 = |scores: &Scores| scores.classes.iter().find(|class| class.name == EGG)?.f1;
+    if egg_f1(float_scores).zip(egg_f1(int8_scores)).is_some_and(|(float, int8)| float - int8 > MAX_F1_DROP) {
+        log_once!(warn, "quantising cost more than {MAX_F1_DROP} of egg F1; train for longer, or hold out more");
     }
 }
 
@@ -122,5 +125,6 @@ fn class(name: &str, threshold: f32) -> Class {
 fn model(graph: Graph, mut classes: Vec<Class>, provenance: BTreeMap<String, String>) -> Result<Model> {
     let floor = classes.pop_if(|class| class.name == FLOOR).map(|_| FloorOutput { threshold: FLOOR_THRESHOLD });
     let input = [INPUT_SIZE.width, INPUT_SIZE.height];
-    Ok(Model::new(graph, Metadata { classes, floor, input, normalisation: Normalisation::Levels, provenance })?)
+    let normalisation = Normalisation::Levels;
+    Ok(Model::new(graph, Metadata { classes, floor, second_look: true, input, normalisation, provenance })?)
 }

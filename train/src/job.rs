@@ -15,7 +15,7 @@ use crate::console::{log_once, log_per_rank};
 use crate::cost::CostMeter;
 use crate::data::{DataSources, TrainingData};
 use crate::distributed::{self, ProcessGroup};
-use crate::export::Exporter;
+use crate::export::{self, Exporter};
 use crate::initial_weights::InitialWeights;
 use crate::interruption::Interrupted;
 use crate::loader::MicroBatch;
@@ -209,14 +209,15 @@ impl Job<'_> {
 }
 
 impl Output<'_> {
-    /// Writes the best weights as the run's model. For the last checkpoint it then validates that model itself.
+    /// Writes the best weights as the run's model. For the last checkpoint it first validates that model itself.
     pub fn export_best(&self, checkpoint: &Checkpoint) -> Result<()> {
         let Some(validation) = checkpoint.state.best() else { return Ok(()) };
-        let model = self.exporter.export(&checkpoint.best, &checkpoint.state, validation)?;
-        self.folder.write(MODEL, &model.to_onnx())?;
+        let mut model = self.exporter.export(&checkpoint.best, &checkpoint.state, validation)?;
         if checkpoint.state.is_last {
-            self.folder.write(MODEL, &self.exporter.with_own_thresholds(&model, validation)?.to_onnx())?;
+            let int8_scores;
+            (model, int8_scores) = self.exporter.with_own_thresholds(&model)?;
+            export::log_cost_of_quantising(validation, &int8_scores);
         }
-        Ok(())
+        self.folder.write(MODEL, &model.to_onnx())
     }
 }

@@ -39,6 +39,16 @@ impl ContrastStretch {
         let max_outliers = histogram.iter().sum::<u32>() / VALUES_PER_OUTLIER;
         let low = clipped_levels(histogram.iter(), max_outliers);
         let high = 255 - clipped_levels(histogram.iter().rev(), max_outliers);
+        Self::between(low, high)
+    }
+
+    /// The stretch from an image's lowest value to its highest. A small bright object keeps its shading in it.
+    pub fn unclipped(image: &Image) -> Self {
+        let values = image.bytes().iter().copied();
+        Self::between(values.clone().min().unwrap_or(0).into(), values.max().unwrap_or(u8::MAX).into())
+    }
+
+    fn between(low: i32, high: i32) -> Self {
         let range = (high - low).max(MIN_RANGE);
         // A narrow range is widened in proportion to the room on each side, so black stays black and white stays white.
         let low = low * (255 - range) / (255 - (high - low)).max(1);
@@ -110,6 +120,13 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_small_bright_spot_keeps_its_shading_only_if_nothing_is_clipped() {
+        let image = Image::from_fn(Size::new(128, 128), |x, y| [if x < 4 && y < 4 { 200 } else { x as u8 / 2 }; 3]);
+        assert_eq!([160, 200].map(|value| ContrastStretch::of(&image).map(value)), [255, 255]);
+        assert_eq!([160, 200].map(|value| ContrastStretch::unclipped(&image).map(value)), [204, 255]);
     }
 
     #[test]

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use clutch_image::{Image, RawFrame};
+use clutch_image::{Image, RawFrame, Size};
 
 use crate::imported::Ensemble;
 use crate::instances::InstanceSplitter;
 use crate::preprocess::{InputImage, Preprocessor, working_size};
-use crate::segment::{SegmentRequest, quantised_logit_biases};
-use crate::tiles::{Tile, Tiling};
+use crate::second_look::{self, SecondLook};
+use crate::segment::{SegmentRequest, classify, quantised_logit_biases};
+use crate::tiles::{Area, Tile, Tiling, reduction};
 use crate::{Class, Detections, EGG, Engine, EngineError, FloorOutput, ImportedModel, Model, Provider};
 
 /// Finds a model's classes in images. On our own engines it allocates nothing, once it has seen an image's size.
@@ -32,6 +33,7 @@ struct NativeNetwork {
     alignment: usize,
     logit_biases: Vec<i8>,
     floor: Option<FloorOutput>,
+    takes_second_look: bool,
     preprocessor: Preprocessor,
     engine: Box<dyn Engine>,
     splitter: InstanceSplitter,
@@ -52,6 +54,17 @@ impl NativeNetwork {
         self.splitter.split(detections);
         Ok(())
     }
+
+    /// Searches one window of a second look.
+    fn detect_window(&mut self, photo: &Image, window: Area) -> Result<Tile, EngineError> {
+        let side = second_look::INPUT_SIDE.next_multiple_of(self.alignment);
+        let input = self.preprocessor.prepare_unclipped(&window.crop(photo), Size::new(side, side));
+        let logits = second_look::run_mirrored(&mut *self.engine, input)?;
+        let mut detections = Detections { size: window.size, logits, ..Detections::default() };
+        classify(&self.logit_biases, &mut detections.logits, &mut detections.labels);
+        self.splitter.split(&mut detections);
+        Ok(Tile { origin: window.origin, detections })
+    }
 }
 
 impl Detector {
@@ -63,6 +76,7 @@ impl Detector {
             alignment: model.plan().alignment(),
             logit_biases: quantised_logit_biases(&classes),
             floor: model.metadata().floor,
+            takes_second_look: model.metadata().second_look,
             preprocessor: Preprocessor::default(),
             engine,
             splitter: InstanceSplitter::new(&classes),
@@ -127,16 +141,24 @@ impl Detector {
     }
 
     /// Like [`detect`](Self::detect), but a large photo is also searched for small eggs, in up to nine tiles.
-    /// Each takes as long as the whole photo.
+    /// Each takes as long as the whole photo. If the model asks for it, small eggs then get a second look.
     pub fn detect_photo(&mut self, photo: &Image, detections: &mut Detections) -> Result<(), EngineError> {
         self.detect(photo, detections)?;
         let egg_class = self.class_index(EGG);
         let (Network::Native(network), Some(egg_class)) = (&mut self.network, egg_class) else { return Ok(()) };
         let tiling = Tiling::new(photo.size(), network.input_area);
-        for origin in tiling.origins() {
-            let mut tile = Tile { origin, detections: Detections::default() };
-            network.detect(InputImage::Image(&tiling.crop(photo, origin)), &mut tile.detections)?;
+        let mut candidates = network.splitter.rejected().to_vec();
+        for area in tiling.areas() {
+            let mut tile = Tile { origin: area.origin, detections: Detections::default() };
+            network.detect(InputImage::Image(&area.crop(photo)), &mut tile.detections)?;
             detections.merge(tile, egg_class, tiling.max_egg_length);
+        }
+        if network.takes_second_look {
+            candidates.extend(detections.instances());
+            candidates.retain(|instance| instance.class == egg_class);
+            let look = SecondLook::plan(candidates, photo.size(), reduction(photo.size(), network.input_area));
+            let searched = look.windows.iter().map(|&window| network.detect_window(photo, window));
+            look.apply(searched.collect::<Result<_, _>>()?, egg_class, detections);
         }
         Ok(())
     }

@@ -30,6 +30,8 @@ pub(crate) struct InstanceSplitter {
     ranks: Vec<u32>,
     /// The statistics of each region, at the rank of its peak.
     regions: Vec<Region>,
+    /// The objects of the last image whose scores were below the threshold.
+    rejected: Vec<Instance>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -70,11 +72,17 @@ impl InstanceSplitter {
             sorted_cells: Vec::new(),
             ranks: Vec::new(),
             regions: Vec::new(),
+            rejected: Vec::with_capacity(Detections::MAX_INSTANCES),
         }
     }
 
     pub(crate) fn set_classes(&mut self, classes: &[Class]) {
         classes.clone_into(&mut self.classes);
+    }
+
+    /// What the last [`split`](Self::split) left out. These instances have no cells.
+    pub(crate) fn rejected(&self) -> &[Instance] {
+        &self.rejected
     }
 
     /// Fills in the instances of `detections`, whose size, logits and labels must be set.
@@ -88,6 +96,7 @@ impl InstanceSplitter {
         self.measure_regions(logits, labels);
 
         instances.clear();
+        self.rejected.clear();
         instance_ids.clear();
         instance_ids.resize(labels.len(), 0);
         for (rank, &RankedCell { cell, core, parent }) in self.sorted_cells.iter().enumerate() {
@@ -105,13 +114,17 @@ impl InstanceSplitter {
             let mean_probability = region.probability_sum / cells;
             let evidence = cells / (cells + self.classes[class].prior_cells);
             let score = (mean_probability * core).sqrt() * evidence;
+            let instance = Instance { class, score, bounds: region.bounds(cell_size), id: 0, tile: None };
             if score < self.classes[class].threshold || instances.len() == Detections::MAX_INSTANCES {
+                if self.rejected.len() < Detections::MAX_INSTANCES {
+                    self.rejected.push(instance);
+                }
                 labels[cell] = BACKGROUND;
                 continue;
             }
             let id = instances.len() as u16 + 1;
             instance_ids[cell] = id;
-            instances.push(Instance { class, score, bounds: region.bounds(cell_size), id, tile: None });
+            instances.push(Instance { id, ..instance });
         }
         instances.sort_unstable_by(Instance::best_first);
     }

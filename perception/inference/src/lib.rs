@@ -8,7 +8,8 @@
 //! 3. `segment` labels each cell of that map with a class;
 //! 4. `instances` splits the labelled cells into single eggs and hens, which are the [`Detections`].
 //!
-//! A large photo then takes the same steps again in `tiles`, which show its small eggs.
+//! A large photo then takes the same steps again in `tiles`, which show its small eggs. Last, the small eggs
+//! of any photo get a `second_look`.
 //!
 //! Every step gives the same bytes on every processor and on a GPU, so a laptop sees what the robot saw.
 //! A third-party network is an [`ImportedModel`]. It runs on ONNX Runtime, and also gives [`Detections`].
@@ -30,6 +31,7 @@ mod plan;
 mod polygon;
 mod preprocess;
 mod registry;
+mod second_look;
 mod segment;
 mod tensor;
 mod tiles;

@@ -30,6 +30,9 @@ pub struct Metadata {
     /// This is there if the network has one more output after those of the classes: the logit of the floor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub floor: Option<FloorOutput>,
+    /// Whether the small eggs of a photo are searched again, magnified.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub second_look: bool,
     /// The width and height that the file declares. Images of other shapes get the same number of pixels.
     pub input: [usize; 2],
     /// How pixels become the network's input.

@@ -82,4 +82,11 @@ impl Preprocessor {
         ContrastStretch::of(image).write_centred(image, self.tensor.reshape(size, 3));
         &self.tensor
     }
+
+    /// Like [`prepare`](Self::prepare), but the stretch clips no value.
+    pub(crate) fn prepare_unclipped(&mut self, source: &Image, size: Size) -> &Tensor {
+        let image = self.resizer.resize(InputImage::Image(source), size);
+        ContrastStretch::unclipped(source).write_centred(image, self.tensor.reshape(size, 3));
+        &self.tensor
+    }
 }

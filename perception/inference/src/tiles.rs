@@ -18,6 +18,11 @@ const MIN_EXPLAINED_SHARE: f32 = 0.5;
 /// An egg this near to a tile's edge, in pixels, may be cut by it.
 const EDGE_MARGIN: f32 = 2.0;
 
+/// How many times smaller a photo is when it has `input_area` pixels.
+pub(crate) fn reduction(photo: Size, input_area: usize) -> f32 {
+    (photo.area() as f32 / input_area as f32).sqrt()
+}
+
 /// How a photo is cut into tiles. They overlap so far that each small egg is whole in one of them.
 pub(crate) struct Tiling {
     photo: Size,
@@ -31,7 +36,7 @@ pub(crate) struct Tiling {
 impl Tiling {
     /// For a network that sees `input_area` pixels at a time.
     pub(crate) fn new(photo: Size, input_area: usize) -> Self {
-        let reduction = (photo.area() as f32 / input_area as f32).sqrt();
+        let reduction = reduction(photo, input_area);
         let count = (reduction.round() as usize).clamp(1, MAX_TILES_PER_SIDE);
         let max_egg_length = MAX_SMALL_EGG_LENGTH * reduction;
         let overlap = (max_egg_length + 2.0 * EDGE_MARGIN).ceil() as usize + 1;
@@ -45,18 +50,39 @@ impl Tiling {
         self.tiles_per_side > 0 && (self.photo.height as f32 / rows as f32).sqrt() >= MIN_BAND_MAGNIFICATION
     }
 
-    /// The top left pixel of each tile.
-    pub(crate) fn origins(&self) -> impl Iterator<Item = [usize; 2]> {
+    pub(crate) fn areas(&self) -> impl Iterator<Item = Area> {
         let count = self.tiles_per_side;
         (0..count * count).map(move |index| {
             let left = (self.photo.width - self.tile.width) * (index % count) / (count - 1);
             let top = (self.photo.height - self.tile.height) * (index / count) / (count - 1);
-            [left, top]
+            Area { origin: [left, top], size: self.tile }
         })
     }
+}
 
-    pub(crate) fn crop(&self, photo: &Image, [left, top]: [usize; 2]) -> Image {
-        Image::from_fn(self.tile, |x, y| photo.row(top + y)[left + x])
+/// A rectangle of a photo's pixels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Area {
+    /// Its top left pixel.
+    pub origin: [usize; 2],
+    pub size: Size,
+}
+
+impl Area {
+    pub(crate) fn crop(self, photo: &Image) -> Image {
+        let [left, top] = self.origin;
+        Image::from_fn(self.size, |x, y| photo.row(top + y)[left + x])
+    }
+
+    /// Whether a box lies inside it, and at least `margin` from each edge that is not also the photo's edge.
+    pub(crate) fn holds(self, bounds: BoundingBox, margin: f32, photo: Size) -> bool {
+        let [left, top] = self.origin;
+        let right = left + self.size.width;
+        let bottom = top + self.size.height;
+        (left == 0 || bounds.x >= left as f32 + margin)
+            && (top == 0 || bounds.y >= top as f32 + margin)
+            && (right >= photo.width || bounds.right() <= right as f32 - margin)
+            && (bottom >= photo.height || bounds.bottom() <= bottom as f32 - margin)
     }
 }
 
@@ -73,19 +99,21 @@ impl Tile {
         self.origin.map(|pixels| pixels as f32)
     }
 
-    /// Whether a box in the photo reaches an edge of the tile that is not also the photo's edge.
-    fn may_cut(&self, bounds: BoundingBox, photo: Size) -> bool {
-        let [left, top] = self.origin;
-        let right = left + self.detections.size.width;
-        let bottom = top + self.detections.size.height;
-        (left > 0 && bounds.x < left as f32 + EDGE_MARGIN)
-            || (top > 0 && bounds.y < top as f32 + EDGE_MARGIN)
-            || (right < photo.width && bounds.right() > right as f32 - EDGE_MARGIN)
-            || (bottom < photo.height && bounds.bottom() > bottom as f32 - EDGE_MARGIN)
+    /// Its eggs that no edge of it may have cut, in the photo's pixels. `index` is its place among the photo's tiles.
+    pub(crate) fn whole_eggs(
+        &self,
+        egg_class: usize,
+        index: usize,
+        photo: Size,
+    ) -> impl Iterator<Item = Instance> + Clone {
+        let area = Area { origin: self.origin, size: self.detections.size };
+        let eggs = self.detections.instances.iter().filter(move |instance| instance.class == egg_class);
+        eggs.map(move |egg| Instance { bounds: egg.bounds.translated(self.offset()), tile: Some(index), ..*egg })
+            .filter(move |egg| area.holds(egg.bounds, EDGE_MARGIN, photo))
     }
 }
 
-fn length(instance: &Instance) -> f32 {
+pub(crate) fn length(instance: &Instance) -> f32 {
     instance.bounds.width.max(instance.bounds.height)
 }
 
@@ -96,13 +124,8 @@ fn box_area(instance: &Instance) -> f32 {
 impl Detections {
     /// Adds a tile's eggs of up to `max_length` pixels. They replace what the whole photo showed of the same eggs.
     pub(crate) fn merge(&mut self, tile: Tile, egg_class: usize, max_length: f32) {
-        let photo = self.size;
         let index = self.tiles.len();
-        let small_eggs =
-            tile.detections.instances.iter().filter(|egg| egg.class == egg_class && length(egg) <= max_length);
-        let in_photo =
-            |egg: &Instance| Instance { bounds: egg.bounds.translated(tile.offset()), tile: Some(index), ..*egg };
-        let eggs = small_eggs.map(in_photo).filter(|egg| !tile.may_cut(egg.bounds, photo));
+        let eggs = tile.whole_eggs(egg_class, index, self.size).filter(|egg| length(egg) <= max_length);
         let is_explained = |other: &Instance| {
             let within = eggs.clone().filter(|egg| other.bounds.contains(egg.bounds.centre()));
             let explained_area: f32 = within.map(|egg| box_area(&egg)).sum();
@@ -123,20 +146,26 @@ impl Detections {
             }
             self.instances.push(egg);
         }
+        drop(eggs);
         self.tiles.push(tile);
         self.instances.sort_unstable_by(Instance::best_first);
     }
 
     /// The instance that the maps of the whole photo have at a point.
-    fn instance_at(&self, [x, y]: [f32; 2]) -> Option<Instance> {
+    pub(crate) fn instance_at(&self, [x, y]: [f32; 2]) -> Option<Instance> {
         let [cell_width, cell_height] = self.cell_size();
         let cell = (y / cell_height) as usize * self.logits.size().width + (x / cell_width) as usize;
         let id = *self.instance_ids.get(cell)?;
         self.instances.iter().find(|instance| instance.tile.is_none() && instance.id == id).copied()
     }
 
-    fn remove(&mut self, instance: Instance) {
-        self.instances.retain(|other| *other != instance);
+    /// Takes an instance out of the list and the maps, if it is there.
+    pub(crate) fn remove(&mut self, instance: Instance) {
+        let Some(position) = self.instances.iter().position(|other| *other == instance) else { return };
+        self.instances.remove(position);
+        if instance.tile.is_some() {
+            return;
+        }
         let channels = self.logits.channels();
         let logits = self.logits.reshape(self.logits.size(), channels);
         for (cell, id) in self.instance_ids.iter_mut().enumerate().filter(|(_, id)| **id == instance.id) {
@@ -189,7 +218,7 @@ mod tests {
 
     #[test]
     fn the_number_of_tiles_grows_with_the_photo_up_to_nine() {
-        let count = |width, height| Tiling::new(Size::new(width, height), INPUT_AREA).origins().count();
+        let count = |width, height| Tiling::new(Size::new(width, height), INPUT_AREA).areas().count();
         assert_eq!(
             [count(1, 1), count(800, 600), count(1280, 720), count(1920, 1080), count(8000, 6000)],
             [0, 0, 4, 9, 9]
@@ -213,9 +242,7 @@ mod tests {
             let side = tiling.max_egg_length;
             let corner = [photo.width, photo.height].map(|whole| rng.random_range(0.0..whole as f32 - side));
             let egg = BoundingBox::from([0.0, 0.0, side, side]).translated(corner);
-            let tile_at =
-                |origin| Tile { origin, detections: Detections { size: tiling.tile, ..Detections::default() } };
-            assert!(tiling.origins().any(|origin| !tile_at(origin).may_cut(egg, photo)), "{egg:?} in {photo}");
+            assert!(tiling.areas().any(|area| area.holds(egg, EDGE_MARGIN, photo)), "{egg:?} in {photo}");
         }
     }
 }

@@ -76,6 +76,7 @@ impl<'a> PopulationWriter<'a> {
             let Checkpoint { state, optimiser, .. } = self.load(bytes)?;
             let Some(validation) = state.validations.last() else { continue };
             let model = self.output.exporter.export(&optimiser.average, &state, validation)?;
+            let (model, _) = self.output.exporter.with_own_thresholds(&model)?;
             self.output.folder.write(&format!("{MEMBERS}/{member}.onnx"), &model.to_onnx())?;
         }
         let mut champion = self.load(&population.champion)?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clutch_image::{Image, PixelFormat, PixelLayout, RawFrame, Size};
-use clutch_inference::{AnyModel, Metadata, Model};
+use clutch_inference::{AnyModel, Detector, EngineError, Metadata, Model};
 use clutch_perception::{Frame, Lens, NetworkStage, ObjectLocaliser, Rig};
 use clutch_platform::Platform;
 use clutch_sim::ScriptedWalk;
@@ -41,11 +41,14 @@ pub struct Arguments {
     /// Also search the far floor, as a robot does in frames of 1280x720 or more
     #[arg(long, requires = "size", conflicts_with = "unscaled")]
     far_floor: bool,
+    /// Search the frame as `detect` searches a photo: in tiles if it is large, and with a second look at small eggs
+    #[arg(long, conflicts_with_all = ["yuyv", "unscaled", "far_floor"])]
+    photo: bool,
     /// Wait between frames, as for a camera with this rate
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     fps: Option<u32>,
     /// Time each layer instead: on the CPU, with the share of its peak that the layer reaches, or with --engine cuda
-    #[arg(long, conflicts_with_all = ["size", "yuyv", "unscaled", "fps"])]
+    #[arg(long, conflicts_with_all = ["size", "yuyv", "unscaled", "photo", "fps"])]
     layers: bool,
 }
 
@@ -82,11 +85,7 @@ fn measure(options: &Options, arguments: &Arguments, image: Image) -> Result<Mea
     let engine = detector.engine().description();
     let rig = Rig::new(Lens::FieldOfView(REFERENCE_FIELD_OF_VIEW), REFERENCE_MOUNT, ScriptedWalk::EGG_WIDTH);
     let localiser = ObjectLocaliser::new(&detector, Some(rig.clone()));
-    let mut network = if arguments.far_floor {
-        NetworkStage::with_far_floor(detector, Some(rig))
-    } else {
-        NetworkStage::new(detector)
-    };
+    let mut search = search_for(arguments, detector, rig);
     let mut frame = Frame::default();
     if arguments.yuyv {
         frame.set_raw(RawFrame::new(PixelLayout::packed(PixelFormat::Yuyv, size), &image.to_yuyv())?);
@@ -97,7 +96,7 @@ fn measure(options: &Options, arguments: &Arguments, image: Image) -> Result<Mea
     let period = arguments.fps.map_or(Duration::ZERO, |fps| Duration::from_secs(1) / fps);
     let mut time_frame = || -> Result<f64> {
         let started = Instant::now();
-        network.process(&mut frame)?;
+        search(&mut frame)?;
         localiser.localise(&mut frame);
         let elapsed = started.elapsed();
         std::thread::sleep(period.saturating_sub(elapsed));
@@ -124,6 +123,21 @@ fn measure(options: &Options, arguments: &Arguments, image: Image) -> Result<Mea
         eggs: frame.eggs.len(),
         hens: frame.hens.len(),
     })
+}
+
+/// Fills in a frame's detections.
+type Search = Box<dyn FnMut(&mut Frame) -> Result<(), EngineError>>;
+
+fn search_for(arguments: &Arguments, mut detector: Detector, rig: Rig) -> Search {
+    if arguments.photo {
+        return Box::new(move |frame| detector.detect_photo(&frame.image, &mut frame.detections));
+    }
+    let mut network = if arguments.far_floor {
+        NetworkStage::with_far_floor(detector, Some(rig))
+    } else {
+        NetworkStage::new(detector)
+    };
+    Box::new(move |frame| network.process(frame))
 }
 
 impl Measurements {

@@ -26,8 +26,18 @@ fn model_of(graph: Graph) -> Model {
     let provenance = [("made".into(), "by chance".into())].into();
     let has_floor = graph.convs().last().is_some_and(|(_, head)| head.outputs() == 3);
     let floor = has_floor.then_some(crate::FloorOutput { threshold: 0.5 });
-    Model::new(graph, Metadata { classes, floor, input: [32, 24], normalisation: Normalisation::Levels, provenance })
-        .unwrap()
+    Model::new(
+        graph,
+        Metadata {
+            classes,
+            floor,
+            second_look: false,
+            input: [32, 24],
+            normalisation: Normalisation::Levels,
+            provenance,
+        },
+    )
+    .unwrap()
 }
 
 /// A network with every kind of layer, odd channel counts, and weights that are often at their limits.

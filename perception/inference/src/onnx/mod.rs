@@ -19,7 +19,7 @@ use crate::Op;
 const FORMAT: u64 = 1;
 /// The format version of imported networks.
 pub(crate) const IMPORTED_FORMAT: u64 = 2;
-/// The format version of our own networks that have an output for the floor, or classes with `prior_cells`.
+/// The format version of our own networks that have an output for the floor, `prior_cells` or `second_look`.
 const FLOOR_FORMAT: u64 = 3;
 pub(crate) const NEWEST_FORMAT: u64 = FLOOR_FORMAT;
 const METADATA_KEY: &str = "clutch";

@@ -24,9 +24,9 @@ pub(crate) fn write(model: &Model, size: Size) -> Vec<u8> {
         #[serde(flatten)]
         metadata: &'a Metadata,
     }
-    let Metadata { floor, classes, .. } = model.metadata();
+    let Metadata { floor, classes, second_look, .. } = model.metadata();
     let has_priors = classes.iter().any(|class| class.prior_cells > 0.0);
-    let format = if floor.is_some() || has_priors { FLOOR_FORMAT } else { FORMAT };
+    let format = if floor.is_some() || has_priors || *second_look { FLOOR_FORMAT } else { FORMAT };
     let metadata = serde_json::to_string(&Versioned { format, checksum: checksum(&graph), metadata: model.metadata() });
     let file = proto::Model {
         ir_version: IR_VERSION,

@@ -33,8 +33,8 @@ use crate::{Model, Tensor};
 
 /// The most threads that the CPU engine gets for the self-test.
 const MAX_SELF_TEST_THREADS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-/// A frame and its band take turns, and each needs a program.
-const MAX_PROGRAMS: usize = 2;
+/// A frame and its band take turns, and so do a photo, its tiles and its windows. Each needs a program.
+const MAX_PROGRAMS: usize = 3;
 
 /// The engine for the first NVIDIA GPU. It gives the same bytes as the CPU's.
 pub struct CudaEngine {
