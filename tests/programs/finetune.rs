@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use clutch_dataset::synthetic::{Canvas, Colour, Egg, Ellipse, Hen, LabelMode, Light, Rng, Sampling, vec2};
-use clutch_image::{Image, encode_grey_png};
+use clutch_image::{Image, Size, encode_grey_png};
 use clutch_inference::{FineTuneRecord, Model, Op};
 use clutch_tests::{
     EGG_LABEL, HEN_LABEL, RunCommand, TestDir, array, assert_contains, assert_contains_all, bounding_box,
@@ -19,6 +19,8 @@ struct Labels {
     egg: u8,
 }
 
+/// The index of eggs among the bundled model's classes.
+const EGG_CLASS: usize = 1;
 const TRUE_LABELS: Labels = Labels { hen: HEN_LABEL, egg: EGG_LABEL };
 const SWAPPED_LABELS: Labels = Labels { hen: EGG_LABEL, egg: HEN_LABEL };
 /// A mask with only one value besides 0 is read as a mask of eggs.
@@ -53,7 +55,6 @@ fn finetune(dir: &TestDir, arguments: &str) -> Command {
 
 /// The file of the bundled model, with another threshold for eggs.
 fn bundled_model_with_egg_threshold(threshold: f32) -> Vec<u8> {
-    const EGG_CLASS: usize = 1;
     let bundled = Model::bundled();
     let mut metadata = bundled.metadata().clone();
     metadata.classes[EGG_CLASS].threshold = threshold;
@@ -224,6 +225,22 @@ fn a_recording_of_the_empty_coop_cures_its_false_eggs() {
     assert_eq!(after.real_eggs, 6, "{log}");
     // One bit of straw, which the recording does not show, scores within 0.02 of the threshold before and after.
     assert!(after.others <= 1, "{after:?}");
+}
+
+#[test]
+fn an_empty_coop_lowers_the_threshold_for_eggs_only_while_nothing_in_it_looks_like_one() {
+    let dir = TestDir::default();
+    for seed in 0..6 {
+        dir.write(format!("plain/{seed}.png"), Image::from_fn(Size::new(640, 480), |_, _| [40 * seed; 3]).to_png());
+        dir.write(format!("ball/{seed}.png"), floor_with_ball(seed.into(), true).to_png());
+    }
+    let threshold_after = |frames: &str| {
+        finetune(&dir, &format!("--empty {frames} --out {frames}.onnx --steps 1")).expect_success();
+        Model::read(&dir.path(format!("{frames}.onnx"))).unwrap().metadata().classes[EGG_CLASS].threshold
+    };
+    let before = Model::bundled().metadata().classes[EGG_CLASS].threshold;
+    assert!(threshold_after("plain") < before);
+    assert_eq!(threshold_after("ball"), before);
 }
 
 /// Straw with a statue of a white hen on it.

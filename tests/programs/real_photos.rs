@@ -158,12 +158,12 @@ fn the_controller_receives_the_eggs_of_real_photos() {
     assert_eq!(step["eggs"], array(&frame["eggs"]).len());
 }
 
-/// The targets are for three minutes on two cores. The default number of steps is about what fits in that time.
+/// The targets are for three minutes on two cores. That is about 290 steps.
 #[test]
 #[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn fine_tuning_learns_a_nest_box_and_keeps_what_it_knew() {
     let dir = TestDir::default();
-    dir.clutch("finetune --out nest.onnx").arg(shared_path("photos/site-train")).expect_success();
+    dir.clutch("finetune --out nest.onnx --steps 290").arg(shared_path("photos/site-train")).expect_success();
     let eval = |split: &str, arguments: &str| {
         dir.clutch(&format!("eval --json {arguments}")).arg(shared_path(split)).expect_success().first_json()
     };
@@ -173,7 +173,12 @@ fn fine_tuning_learns_a_nest_box_and_keeps_what_it_knew() {
 
     let before = eval("photos/val", "");
     let after = eval("photos/val", "--model nest.onnx");
+    println!("{site}\n{after}");
+    let change = |figure: &str| number(&after[figure]) - number(&before[figure]);
     for figure in ["egg_f1", "hen_recall"] {
-        assert!(number(&before[figure]) - number(&after[figure]) <= 0.03, "{figure}: {before} {after}");
+        assert!(change(figure) >= -0.03, "{figure}: {before} {after}");
     }
+    // Each has a target of 0.03. Training rounds differently on each processor, so these leave some room.
+    assert!(change("chicken_iou") >= -0.04, "{before} {after}");
+    assert!(change("false_per_eggless_photo") <= 0.05, "{before} {after}");
 }

@@ -78,7 +78,11 @@ impl TrainingMix {
         for subset in &subsets {
             tracing::info!("{}", subset.description(&classes));
         }
-        let augmentation = Augmentation { litter: 0.8, paste: 0.6, ..Augmentation::default() };
+        let mut augmentation = Augmentation { litter: 0.8, paste: 0.6, ..Augmentation::default() };
+        // Rehearsing decoys keeps the old answers to look-alikes, which an empty coop is meant to change.
+        if arguments.empty.is_empty() {
+            augmentation.decoys = 0.9;
+        }
         let rehearsal = Composer::new(SceneSources::default(), &classes, augmentation, reader.input_area)
             .with_synthetic_classes(reader.class_named(EGG), reader.class_named(CHICKEN));
         Ok(Self { subsets, rehearsal, classes, digest: format!("{:.16x}", digest.finalize()) })
@@ -143,12 +147,13 @@ impl Subset {
             path.display(),
             reader.classes.join(" or ")
         );
+        // Without many decoys, a coop that has no look-alikes teaches the model to take anything round for an egg.
         let augmentation = Augmentation {
             photo: 0.9,
             eggs: 0.35,
             drawn: 0.2,
             paste: 0.45,
-            decoys: 0.15,
+            decoys: 0.8,
             bad_light: 0.3,
             bad_camera: 0.3,
             ..Augmentation::default()

@@ -3,11 +3,14 @@
 //! The user's `inputs` are read into working copies, with a `recording`'s frames labelled by the old model. They make
 //! up the training `mix`, apart from some photos that are held out. A `session` takes the steps. In it the old model is
 //! the `teacher` for whatever was not labelled, a `budget` keeps memory within its limit, and a `governor` gives way to
-//! a running robot and to heat. At the end, a `comparison` scores the old and the new model, which leads to a `verdict`
-//! and a `report`.
+//! a running robot and to heat. The new model is a `blend` of the old and the trained weights, and may get a lower
+//! `egg_threshold`. At the end, a `comparison` scores the old and the new model, which leads to a `verdict` and a
+//! `report`.
 
+mod blend;
 mod budget;
 mod comparison;
+mod egg_threshold;
 mod governor;
 mod inputs;
 mod mix;
@@ -33,10 +36,9 @@ use session::Session;
 use sha2::{Digest, Sha256};
 
 use crate::memory::MIB;
-use crate::network::Weights;
 use crate::recipe::Recipe;
 use crate::run_folder::{CHECKPOINT, RunFolder, resumable};
-use crate::{architecture, device, parallel, quantise};
+use crate::{architecture, device, parallel};
 
 const LEARNING_RATE: f64 = 0.001;
 /// Without `--steps` or `--minutes`, a run takes this many steps for each photo, within the two bounds below.
@@ -106,10 +108,13 @@ pub fn finetune(
         recipe,
     };
     let (state, weights) = session.run(selected.device, budget)?;
-    let new = with_weights(&old, &weights)?;
+    let mut new = blend::tuned_model(&old, &weights, &mix)?;
+    if state.step > 0 {
+        new = egg_threshold::lowered(new, &old, &mix)?;
+    }
     let comparison = test_suite.compare(&old, &new)?;
 
-    let mut metadata = old.metadata().clone();
+    let mut metadata = new.metadata().clone();
     if state.step > 0 {
         FineTuneRecord::new(old_sha256.clone(), state.step, mix.description(), comparison.regressions())
             .write_into(&mut metadata);
@@ -195,12 +200,6 @@ fn recipe(arguments: &FinetuneArguments, mix: &TrainingMix, preparation: Duratio
         pretrained_rate: 1.0,
         ..Recipe::default()
     }
-}
-
-/// The old model with new weights. Its activation scales are kept, because they were calibrated on many kinds of scene
-/// and the user's photos show only one.
-fn with_weights(old: &Model, weights: &Weights) -> Result<Model> {
-    Ok(Model::new(quantise::with_weights(old.graph().clone(), weights), old.metadata().clone())?)
 }
 
 fn log_totals(steps: u64, elapsed: Duration, report_file: &Path) {

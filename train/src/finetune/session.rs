@@ -7,6 +7,7 @@ use clutch_inference::Model;
 use clutch_platform::Platform;
 use tch::{Device, Tensor};
 
+use super::blend::tuned_model;
 use super::budget::{self, BATCH_SIZE, MemoryBudget, StepPlan};
 use super::comparison::TestSuite;
 use super::governor::ResourceGovernor;
@@ -46,7 +47,7 @@ impl Session<'_> {
     pub fn run(&self, device: Device, mut budget: MemoryBudget) -> Result<(TrainingState, Weights)> {
         let old_weights = Weights::from_graph(self.old.graph(), device);
         let mut checkpoint = self.resume_or_create(&old_weights)?;
-        let teacher = Teacher::new(self.old.graph(), old_weights);
+        let teacher = Teacher::new(self.old.graph(), &old_weights);
         tracing::info!("within {} MiB: {}", budget.limit / MIB, budget.plan);
         budget::silence_out_of_memory_panics();
         memory::keep_freed_blocks();
@@ -74,7 +75,7 @@ impl Session<'_> {
             let passes_one_of = |points: f64| (progress * points).floor() > (progress_before * points).floor();
             let step = checkpoint.state.step;
             if passes_one_of(SCORE_POINTS) {
-                let model = super::with_weights(self.old, &checkpoint.optimiser.average)?;
+                let model = tuned_model(self.old, &checkpoint.optimiser.average, self.mix)?;
                 checkpoint.state.validations.push(Validation { step, scores: self.test_suite.quick_scores(&model)? });
             }
             if passes_one_of(LOSS_POINTS) {

@@ -7,7 +7,8 @@ use tch::{Kind, Reduction, Tensor};
 
 use super::mix::SceneSource;
 use crate::loss::{LossWeights, TargetMaps, floor_logits};
-use crate::network::Weights;
+use crate::network::{Layer, Weights};
+use crate::quantise::fake_quantise;
 
 /// The weight of the loss on the logits themselves. Probabilities near 0 or 1 hide a drift until it is too late.
 const LOGIT_LOSS_WEIGHT: f64 = 0.1;
@@ -22,8 +23,10 @@ pub struct Teacher<'a> {
 }
 
 impl<'a> Teacher<'a> {
-    pub fn new(graph: &'a Graph, weights: Weights) -> Self {
-        Self { graph, weights: Mutex::new(weights) }
+    /// It rounds the weights as the robot does. That shifts the scores, and the thresholds were chosen for those.
+    pub fn new(graph: &'a Graph, weights: &Weights) -> Self {
+        let round = |layer: &Layer| Layer { weights: fake_quantise(&layer.weights), bias: layer.bias.shallow_clone() };
+        Self { graph, weights: Mutex::new(Weights { layers: weights.layers.iter().map(round).collect() }) }
     }
 
     /// The loss of the student's `logits` for `images`. Of the `targets`, only those of the labelled classes are used,
