@@ -12,12 +12,18 @@ use crate::coop::{Entry, Solid};
 pub(super) const TILE_SIZE: usize = 16;
 
 /// What one pixel shows so far.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Sample {
     pub(crate) colour: Colour,
     pub(super) distance: f32,
     pub(super) instance: InstanceId,
     pub(crate) is_floor: bool,
+}
+
+impl Sample {
+    /// Before anything is drawn.
+    pub(super) const EMPTY: Self =
+        Self { colour: Colour::ZERO, distance: f32::INFINITY, instance: BACKGROUND, is_floor: true };
 }
 
 #[derive(Clone, Copy)]
@@ -58,15 +64,18 @@ pub(super) struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// Without `is_shaded` the room is black, which takes much less time.
+    /// Draws the room wherever nothing nearer is drawn. Without `is_shaded` it is black, which takes much less time.
+    #[inline(always)]
     pub(super) fn draw_room(&mut self, room: &Room, is_shaded: bool) {
         let Self { camera, pixel_angle, .. } = *self;
         let origin = camera.translation.into();
         for (sample, &ray) in self.samples.iter_mut().zip(self.rays) {
             let ray = (camera.matrix3 * ray).into();
             let hit = room.intersect(origin, ray);
-            let colour = if is_shaded { room.shade(&hit, origin, ray, pixel_angle) } else { Colour::ZERO };
-            *sample = Sample { colour, distance: hit.distance, instance: BACKGROUND, is_floor: hit.is_floor };
+            if hit.distance <= sample.distance {
+                let colour = if is_shaded { room.shade(&hit, origin, ray, pixel_angle) } else { Colour::ZERO };
+                *sample = Sample { colour, distance: hit.distance, instance: BACKGROUND, is_floor: hit.is_floor };
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! A ray caster for the simulated coop, on the CPU.
 //!
-//! Each pixel's ray, bent by the lens, first hits the `room`, and then its furniture, whose shadows are in the
+//! Each pixel's ray, bent by the lens, hits the `room` or its furniture, whose shadows are in the
 //! `light_map`. Next each `ovoid` casts its shadow and is drawn: eggs, `hens`, `debris` and the `arm` are all made of
 //! them. Last, the `sensor` adds blur and noise.
 
@@ -24,6 +24,7 @@ use clutch_image::{Image, Size};
 pub(crate) use debris::{add_debris, add_straws_over};
 use glam::{Affine3A, DVec3, Vec2, Vec3A};
 pub(crate) use hens::{HenAppearance, HenPose};
+use multiversion::multiversion;
 use ovoid::Role;
 pub(crate) use ovoid::{Material, Ovoid};
 pub(crate) use paint::Paint;
@@ -105,7 +106,7 @@ impl Renderer {
             pixel_angle: 1.0 / focal_x as f32,
             rays: (0..width * height).map(|index| pixel_ray(&intrinsics, index % width, index / width)).collect(),
             tiles,
-            samples: vec![Sample::default(); width * height],
+            samples: vec![Sample::EMPTY; width * height],
         }
     }
 
@@ -115,8 +116,9 @@ impl Renderer {
         let origin = camera.translation;
         let far_to_near = drawing_order(objects, origin);
         self.bands(camera).for_each(|mut band| {
-            band.draw_room(room, true);
+            band.samples.fill(Sample::EMPTY);
             band.draw_furniture(room, |solid, entry, point| room.shade_solid(solid, entry, point, lighting));
+            draw_shaded_room(&mut band, room);
             band.draw_shadows(objects, lighting);
             band.draw_objects(&far_to_near, |object, hit, ray| {
                 object.shade(hit, ray, lighting) * room.light_at((origin + ray * hit.distance).truncate())
@@ -135,7 +137,7 @@ impl Renderer {
         paint: impl Fn(&Ovoid, f32) -> Colour + Sync,
     ) -> impl Iterator<Item = Sample> {
         let camera = to_affine(camera);
-        self.samples.fill(Sample { distance: f32::INFINITY, is_floor: true, ..Sample::default() });
+        self.samples.fill(Sample::EMPTY);
         let far_to_near = drawing_order(objects, camera.translation);
         self.bands(camera).for_each(|mut band| {
             if let Some(room) = room {
@@ -171,6 +173,12 @@ impl Renderer {
         let tiles = self.tiles.par_chunks(width.div_ceil(TILE_SIZE));
         tiles.zip(pixels).map(move |(tiles, (rays, samples))| Band { camera, width, pixel_angle, tiles, rays, samples })
     }
+}
+
+/// This takes most of a frame's time.
+#[multiversion(targets("x86_64+avx2"))]
+fn draw_shaded_room(band: &mut Band, room: &Room) {
+    band.draw_room(room, true);
 }
 
 /// Far objects come first, so that each soft edge is blended with what is really behind it. Straws leave no depth

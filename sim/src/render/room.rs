@@ -102,7 +102,7 @@ impl Room {
     }
 
     /// What a ray from inside the room hits, apart from furniture.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn intersect(&self, origin: Vec3, ray: Vec3) -> RoomHit {
         let if_ahead = |distance: f32| if distance > 0.0 { distance } else { f32::INFINITY };
         let corner_ahead = Vec2::select(ray.truncate().cmpgt(Vec2::ZERO), self.max, self.min);
@@ -124,7 +124,7 @@ impl Room {
     }
 
     /// The colour there. `pixel_angle` is how far the ray is from the next pixel's, at a distance of 1.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shade(&self, hit: &RoomHit, origin: Vec3, ray: Vec3, pixel_angle: f32) -> Colour {
         let point = origin + ray * hit.distance;
         if hit.is_floor {
@@ -136,7 +136,7 @@ impl Room {
     }
 
     /// `footprint` is the width that the pixel covers, in metres.
-    #[inline]
+    #[inline(always)]
     fn floor_colour(&self, point: Vec3, footprint: f32) -> Colour {
         let position = point.truncate();
         let wall_distance = (self.max - position).min(position - self.min).min_element();
@@ -144,7 +144,7 @@ impl Room {
         self.sample_litter(position, footprint) * light * self.light_at(position)
     }
 
-    #[inline]
+    #[inline(always)]
     fn wall_colour(&self, point: Vec3, is_end_wall: bool, footprint: f32) -> Colour {
         let along_wall = if is_end_wall { point.y } else { point.x };
         let light = if is_end_wall { 1.0 } else { 0.85 };
@@ -152,7 +152,7 @@ impl Room {
             return Colour::splat(brightness * light);
         }
         let plank = (along_wall / PLANK_WIDTH).floor();
-        let across_plank = (along_wall / PLANK_WIDTH).rem_euclid(1.0);
+        let across_plank = along_wall / PLANK_WIDTH - plank;
         let seam_shade = 0.45 + 0.55 * smoothstep(0.0, 0.07, across_plank.min(1.0 - across_plank));
         let texture = 1.0 + 0.1 * (plank * 2.4).sin() + 0.12 * self.wood_grain.at(vec2(along_wall, point.z + plank));
         let floor_occlusion = 0.7 + 0.3 * smoothstep(0.0, 0.25, point.z);
@@ -160,7 +160,7 @@ impl Room {
     }
 
     /// Samples the floor's texture bilinearly, at the mipmap level that suits the footprint.
-    #[inline]
+    #[inline(always)]
     fn sample_litter(&self, position: Vec2, footprint: f32) -> Colour {
         let level = ((footprint / TEXTURE_METRES * TEXTURE_PIXELS as f32) as u32).max(1).ilog2() as usize;
         let texture = &self.mipmaps[level.min(self.mipmaps.len() - 1)];
@@ -173,7 +173,7 @@ impl Room {
         };
         let u = to_texels(position.x + 0.2);
         let v = to_texels(position.y + TEXTURE_METRES * 2.5);
-        let [x, y] = [u as usize, v as usize];
+        let [x, y] = [u, v].map(|texels| usize::from(texels as u16));
         let sample_row = |y: usize| colour(texture.row(y)[x]).lerp(colour(texture.row(y)[x + 1]), u.fract());
         sample_row(y).lerp(sample_row(y + 1), v.fract())
     }

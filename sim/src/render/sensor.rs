@@ -1,8 +1,10 @@
 //! Turns light into bytes, with the motion blur of a turning camera and with noise.
 
-use clutch_dataset::synthetic::Colour;
+use clutch_dataset::synthetic::{Colour, Rng};
 use clutch_image::{Image, Size};
 use glam::Vec2;
+use rand::{Rng as _, SeedableRng};
+use rayon::prelude::*;
 
 /// Motion blur is the mean of at most this many shifted copies of the image.
 const MAX_BLUR_TAPS: usize = 5;
@@ -26,8 +28,9 @@ struct PixelNoise {
 }
 
 impl PixelNoise {
-    fn new(exposure: Exposure) -> Self {
-        Self { state: exposure.seed.wrapping_mul(0x9E37_79B9) | 1, scale: exposure.noise / TWO_BYTE_DEVIATION }
+    fn of_row(row: usize, exposure: Exposure) -> Self {
+        let state = Rng::seed_from_u64(u64::from(exposure.seed) << 32 | row as u64).random();
+        Self { state, scale: exposure.noise / TWO_BYTE_DEVIATION }
     }
 
     /// The sum of two uniform bytes is close enough to a Gaussian.
@@ -39,12 +42,12 @@ impl PixelNoise {
 }
 
 /// `light` gives the colour that falls on a pixel, by the pixel's index in row-major order.
-pub(super) fn expose(size: Size, light: impl Fn(usize) -> Colour, exposure: Exposure, image: &mut Image) {
+pub(super) fn expose(size: Size, light: impl Fn(usize) -> Colour + Sync, exposure: Exposure, image: &mut Image) {
     let taps = blur_taps(exposure.motion_blur);
     let gain = 255.0 / taps.len() as f32;
-    let mut noise = PixelNoise::new(exposure);
     image.reshape(size);
-    for (y, row) in image.pixels_mut().chunks_exact_mut(size.width).enumerate() {
+    image.pixels_mut().par_chunks_exact_mut(size.width).enumerate().for_each(|(y, row)| {
+        let mut noise = PixelNoise::of_row(y, exposure);
         for (x, pixel) in row.iter_mut().enumerate() {
             let light_at_tap = |&[dx, dy]: &[isize; 2]| {
                 let x = x.saturating_add_signed(dx).min(size.width - 1);
@@ -54,7 +57,7 @@ pub(super) fn expose(size: Size, light: impl Fn(usize) -> Colour, exposure: Expo
             let level = taps.iter().map(light_at_tap).sum::<Colour>() * gain + noise.sample() + 0.5;
             *pixel = level.clamp(Colour::ZERO, Colour::splat(255.0)).as_ivec3().to_array().map(|level| level as u8);
         }
-    }
+    });
 }
 
 /// Offsets in pixels, spread evenly along the motion.

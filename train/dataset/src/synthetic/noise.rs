@@ -73,7 +73,7 @@ impl Noise {
     }
 
     /// The value at a point.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, point: Vec2) -> f32 {
         let position = self.origin + self.x_step * point.x + self.y_step * point.y;
         let x = position.x as u32;
