@@ -10,7 +10,7 @@ use clutch_geometry::{BodyPose, Point};
 use glam::{DVec3, dvec3};
 
 use super::arm::GripperPose;
-use super::grip::{EggWidth, holding_opening};
+use super::grip::{EggWidth, holding_opening, passing_opening};
 use super::{Arm, Body, smoothstep};
 
 /// The opening that passes the longest egg.
@@ -215,8 +215,11 @@ fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, body: &Body, body_pose
     let in_ground = Point::new(egg.x + Arm::GRASP_LEAD, egg.y, egg.z.max(MIN_EGG_HEIGHT) - Arm::GRASP_DEPTH);
     let in_body = body_pose.ground_from_body().inverse() * in_ground;
     let pads = dvec3(in_body.x, in_body.y, in_body.z + crouch) - DVec3::from(arm.offset);
-    let open = GripperPose { crouch, ..arm.gripper_at(pads, WIDE_OPENING) };
-    let egg_angle = f64::from(grasp.heading) - open.azimuth;
+    let wide_open = GripperPose { crouch, ..arm.gripper_at(pads, WIDE_OPENING) };
+    let egg_angle = f64::from(grasp.heading) - wide_open.azimuth;
+    // Jaws that are no wider than they must be fit into a corner, and between the eggs of a clutch.
+    let passing = width.map_or(WIDE_OPENING, |width| passing_opening(width, egg_angle));
+    let open = GripperPose { opening: passing.clamp(MAX_HOLDING_OPENING, WIDE_OPENING), ..wide_open };
     let opening = width.map_or(WIDE_OPENING, |width| holding_opening(arm, width, egg_angle));
     let closed = GripperPose { opening, ..open };
     [
@@ -230,15 +233,19 @@ fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, body: &Body, body_pose
     ]
 }
 
-fn stow_waypoints(egg_width: EggWidth, opening: f64, arm: &Arm, pocket: DVec3) -> [Waypoint; 5] {
+fn stow_waypoints(egg_width: EggWidth, opening: f64, arm: &Arm, pocket: DVec3) -> [Waypoint; 7] {
     let closed = arm.gripper_at(pocket + DVec3::Z * (egg_width.radius() + RELEASE_HEIGHT), opening);
     let open = GripperPose { opening: RELEASE_OPENING, ..closed };
+    // The arm stays drawn in until it has turned past whatever the robot faces.
+    let at_the_side = |opening| GripperPose { azimuth: FRAC_PI_2, ..carry_pose(arm, opening) };
     [
-        Waypoint::new(above(closed), 1.7),
+        Waypoint::new(at_the_side(opening), 0.9),
+        Waypoint::new(above(closed), 1.2),
         Waypoint::new(closed, 0.7),
         Waypoint::new(open, 0.6),
         Waypoint::new(above(open), 0.5),
-        Waypoint::new(carry_pose(arm, RELEASE_OPENING), 1.2),
+        Waypoint::new(at_the_side(RELEASE_OPENING), 0.9),
+        Waypoint::new(carry_pose(arm, RELEASE_OPENING), 0.7),
     ]
 }
 
@@ -299,7 +306,9 @@ mod tests {
             let pick = Grasp { id, action: Grasp::PICK, pocket, position, width: 0.044, ..Grasp::default() };
             let target = dvec3(x + Arm::GRASP_LEAD, y, position.z - Arm::GRASP_DEPTH);
             assert!(run(&mut trajectory, &pick, &body).iter().any(|pads| pads.distance(target) < 1e-6));
-            run(&mut trajectory, &Grasp { id: id + 1, action: Grasp::STOW, ..pick }, &body);
+            let stow = run(&mut trajectory, &Grasp { id: id + 1, action: Grasp::STOW, ..pick }, &body);
+            let ahead = stow.iter().filter(|pads| pads.x > body.arm.shoulder[0]);
+            assert!(ahead.map(|pads| pads.truncate().length()).all(|distance| distance < 0.17), "pocket {pocket}");
         }
     }
 

@@ -15,10 +15,13 @@ const MIN_FORCE: f64 = 2.0;
 const MAX_FORCE: f64 = 13.0;
 /// The error that is allowed for. The median error of a track's width is 0.4 mm.
 const WIDTH_ERROR: f64 = 0.003;
-/// The shortest eggs are this many times as long as they are wide.
+/// The shortest eggs are this many times as long as they are wide, and the longest this many.
 const MIN_ELONGATION: f64 = 1.25;
-/// The largest hen's egg is 50 mm wide, and 1.4 times as long.
-const MAX_EGG_LENGTH: f64 = 0.07;
+const MAX_ELONGATION: f64 = 1.4;
+/// The room that each open pad has beside an egg, for the errors of the camera and of the arm.
+const PASSING_CLEARANCE: f64 = 0.011;
+/// That of the largest hen's egg.
+const MAX_EGG_WIDTH: f64 = 0.05;
 /// From a quail's egg to a goose's.
 const POSSIBLE_WIDTHS: RangeInclusive<f64> = 0.02..=0.07;
 /// A cupped pad meets the shell off its middle, and so stands further out by this share of the egg's width.
@@ -47,6 +50,12 @@ impl EggWidth {
     }
 }
 
+/// The opening that just passes an egg whose long axis is `angle` radians from the arm's plane.
+pub(super) fn passing_opening(EggWidth(width): EggWidth, angle: f64) -> f64 {
+    let elongation = if angle.is_finite() { angle.cos().hypot(MAX_ELONGATION * angle.sin()) } else { MAX_ELONGATION };
+    width * elongation / 2.0 + PASSING_CLEARANCE
+}
+
 /// The opening that holds an egg whose long axis is `angle` radians from the arm's plane.
 pub(super) fn holding_opening(arm: &Arm, EggWidth(width): EggWidth, angle: f64) -> f64 {
     let stiffness = jaw_stiffness(arm);
@@ -68,7 +77,7 @@ fn touching_opening(span: f64, width: f64) -> f64 {
 /// The least opening that neither crushes the largest egg by its ends, nor lets the springs go solid on it.
 fn min_opening(arm: &Arm) -> f64 {
     let compression = (MAX_FORCE / (SPRING_TOLERANCE * jaw_stiffness(arm))).min(MAX_COMPRESSION);
-    touching_opening(MAX_EGG_LENGTH, MAX_EGG_LENGTH / 1.4) - compression
+    touching_opening(MAX_ELONGATION * MAX_EGG_WIDTH, MAX_EGG_WIDTH) - compression
 }
 
 /// The force for each metre by which a jaw is sent past the shell: its spring in series with the servo, which bears

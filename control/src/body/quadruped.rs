@@ -24,6 +24,8 @@ const RISE_TIME: f64 = 1.5;
 const MAX_TIME_STEP: Duration = Duration::from_millis(50);
 /// A sole that moves fewer metres than this in one step counts as still. Levelling alone moves it less.
 const MOTION_THRESHOLD: f64 = 1e-4;
+/// An arm that tilts the body by more radians than this would go on to tip it over. A limp robot sinks onto its belly.
+const MAX_TILT_UNDER_ARM: f64 = 0.2;
 /// The arm stretches by the first of these that it can, in metres, with this much left for a robot that stops short.
 const SPARE_REACHES: [f64; 4] = [0.07, 0.05, 0.035, 0.02];
 const REACH_PLAY: f64 = 0.015;
@@ -172,8 +174,13 @@ impl Quadruped {
 
     fn check_tilt(&self) -> Result<(), Fault> {
         let tilt = self.attitude_filter.tilt();
+        let degrees = tilt.to_degrees();
+        if !self.arm.is_idle() && !self.is_taking_over() && tilt > MAX_TILT_UNDER_ARM {
+            return Err(Fault(format!(
+                "the arm has caught on something, and tilts the body by {degrees:.0}°; free it"
+            )));
+        }
         if tilt > self.body.max_tilt {
-            let degrees = tilt.to_degrees();
             return Err(Fault(format!(
                 "the body is tilted by {degrees:.0}°; put it on its belly, and check the IMU's axes"
             )));

@@ -26,12 +26,20 @@ const CLOSE_HOLD_OVER: Duration = Duration::from_millis(1000);
 /// Within this many metres of the grasp point, even what keeps still halts the arm.
 const ARM_CLEARANCE: f64 = 0.12;
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NearHen {
+    /// In the ground frame.
+    pub(crate) position: DVec2,
+    /// Whether a step of any foot could touch her.
+    pub(crate) is_close: bool,
+}
+
 pub(crate) struct NearHens {
     config: MissionConfig,
     held_egg: HeldEggTest,
     litter: LitterTest,
-    /// The positions of the near hens of the last frame, in the ground frame.
-    positions: Vec<DVec2>,
+    /// Those of the last frame that had any.
+    near: Vec<NearHen>,
     last_close: Option<Time>,
     last_near: Option<Time>,
     last_seen: Option<Time>,
@@ -43,7 +51,7 @@ impl NearHens {
             config,
             held_egg: HeldEggTest::default(),
             litter: LitterTest::default(),
-            positions: Vec::new(),
+            near: Vec::new(),
             last_close: None,
             last_near: None,
             last_seen: None,
@@ -86,17 +94,22 @@ impl NearHens {
             let to_jaws = grasp.map_or(f64::INFINITY, |grasp| on_floor(grasp.position).distance(position));
             to_jaws.min(position.length() - self.config.radius) - approach - f64::from(hen.radius)
         };
-        let near: Vec<&HenTrack> = hens.iter().filter(|hen| gap_at(hen, 0.0) < self.config.hen_distance).collect();
-        // What may be a stone at the image's edge must not keep the robot from turning to look at it.
-        if near.iter().any(|hen| !doubtful.contains(&hen.id) && (hen.cut || gap_at(hen, LOOK_AHEAD) < CLOSE_GAP)) {
+        let near: Vec<NearHen> = (hens.iter().filter(|hen| gap_at(hen, 0.0) < self.config.hen_distance))
+            .map(|hen| NearHen {
+                position: on_floor(hen.position),
+                // What may be a stone at the image's edge must not keep the robot from turning to look at it.
+                is_close: !doubtful.contains(&hen.id) && (hen.cut || gap_at(hen, LOOK_AHEAD) < CLOSE_GAP),
+            })
+            .collect();
+        if near.iter().any(|hen| hen.is_close) {
             self.last_close = Some(now);
         }
         if !near.is_empty() {
-            self.positions = near.iter().map(|hen| on_floor(hen.position)).collect();
+            self.near = near;
             tracing::trace!(?grasp, is_gripping, ?hens, "a hen is near");
             self.last_near = Some(now);
         } else if !self.is_any_near(now) {
-            self.positions.clear();
+            self.near.clear();
         }
         hens
     }
@@ -110,9 +123,8 @@ impl NearHens {
         self.last_seen.is_some_and(|last| now.since(last) <= HEN_MEMORY)
     }
 
-    /// Where the near hens are, in the ground frame.
-    pub(crate) fn near(&self) -> &[DVec2] {
-        &self.positions
+    pub(crate) fn near(&self) -> &[NearHen] {
+        &self.near
     }
 
     /// Whether a step of any foot could touch a hen.

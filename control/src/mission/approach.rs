@@ -69,11 +69,13 @@ fn from_direction(map: &PlanningMap, egg: &Egg, direction: DVec2, jaw_cost: f64)
     let repeats = egg.approaches.iter().filter(|earlier| earlier.dot(direction) > SAME_DIRECTION_COSINE).count();
     let grasp_cost =
         jaw_cost + END_GRASP_COST * egg.axis.perp_dot(direction).abs() + REPEATED_APPROACH_COST * repeats as f64;
-    let usual_reach = (config.reach + REACH_MARGIN).min(config.max_reach());
+    let is_in_nest = map.headroom_at(egg.position) == Headroom::ArmOnly;
+    // The robot stays as far from a nest box's roof as it can.
+    let usual_reach =
+        if is_in_nest { config.max_reach() } else { (config.reach + REACH_MARGIN).min(config.max_reach()) };
     let mut candidates = Vec::new();
     for (reach, reach_cost) in [(usual_reach, 0.0), (config.max_reach(), STRETCH_COST)] {
         let stand = egg.position - direction * reach;
-        let is_in_nest = map.headroom_at(egg.position) == Headroom::ArmOnly;
         if map.obstacle_margin(stand, egg.id) < 0.0
             || (is_in_nest && map.distance_to_cover(stand) < config.radius + ELBOW_CLEARANCE)
             || !has_way_in(map, stand, egg)

@@ -1,33 +1,91 @@
-//! The last check of each velocity: whatever the plan says, the robot does not walk into an egg or towards a near hen.
+//! The last check of each velocity. Whatever the plan says, the robot does not walk into an egg or an obstacle, nor
+//! towards a near hen.
 
 use clutch_bus::messages::{EggTrack, Twist};
 use glam::DVec2;
 
 use super::MissionConfig;
 use super::egg_map::track_position;
+use super::world_model::WorldModel;
+use crate::hens::NearHen;
 
-/// An egg is underfoot if it is this many metres nearer than the reach, within this share of the robot's radius to
-/// either side, and was seen within this many seconds.
+/// The robot is this share of its radius wide, to either side.
+const HALF_WIDTH_SHARE: f64 = 0.8;
+/// An egg is underfoot if it is this many metres nearer than the reach, and was seen within this many seconds.
 const UNDERFOOT_DISTANCE: f64 = 0.05;
-const UNDERFOOT_RADIUS_SHARE: f64 = 0.8;
 const UNDERFOOT_MAX_UNSEEN: f32 = 1.0;
 
-/// Removes the forward or backward motion if it is not safe. Positions are in the ground frame.
-pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[DVec2], config: &MissionConfig) -> Twist {
+/// Removes the part of a velocity that is not safe. Positions are in the ground frame.
+pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], world: &WorldModel) -> Twist {
     let speed = twist.linear.x;
-    let would_tread_on_egg = speed > 0.0 && eggs.iter().any(|egg| is_underfoot(egg, config));
-    let would_approach_hen = near_hens.iter().any(|hen| hen.x * speed > 0.0);
-    if would_tread_on_egg || would_approach_hen {
+    let is_way_barred = || eggs.iter().any(|egg| is_underfoot(egg, &world.config)) || has_obstacle_ahead(world);
+    if near_hens.iter().any(|hen| hen.position.x * speed > 0.0) || (speed > 0.0 && is_way_barred()) {
         twist.linear.x = 0.0;
+    }
+    let swings_nose_at = |hen: DVec2| hen.x > 0.0 && hen.y * twist.angular.z > 0.0;
+    if near_hens.iter().any(|hen| hen.is_close && swings_nose_at(hen.position)) {
+        twist.angular.z = 0.0;
     }
     twist
 }
 
+/// Whether a point lies in the robot's way, within a distance of its centre.
+fn is_ahead(point: DVec2, distance: f64, config: &MissionConfig) -> bool {
+    point.x > 0.0 && point.length() < distance && point.y.abs() < HALF_WIDTH_SHARE * config.radius
+}
+
 /// Whether something that looks like an egg lies just ahead of the feet.
 fn is_underfoot(track: &EggTrack, config: &MissionConfig) -> bool {
-    let position = track_position(track);
-    track.unseen < UNDERFOOT_MAX_UNSEEN
-        && position.x > 0.0
-        && position.length() < config.reach - UNDERFOOT_DISTANCE
-        && position.y.abs() < UNDERFOOT_RADIUS_SHARE * config.radius
+    track.unseen < UNDERFOOT_MAX_UNSEEN && is_ahead(track_position(track), config.reach - UNDERFOOT_DISTANCE, config)
+}
+
+/// A path keeps clear of obstacles, but the robot cuts its corners, and leaves it to align with an egg.
+fn has_obstacle_ahead(world: &WorldModel) -> bool {
+    let WorldModel { floor, obstacles, config, .. } = world;
+    let pen_from_robot = world.pose_filter.pen_from_robot();
+    let robot_from_pen = pen_from_robot.inverse();
+    let mut near = floor.grid.cells_within(pen_from_robot.translation, config.radius);
+    near.any(|cell| {
+        obstacles.contains(cell)
+            && is_ahead(robot_from_pen.transform_point2(floor.grid.centre(cell)), config.radius, config)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use clutch_geometry::BodyPose;
+    use glam::dvec2;
+
+    use super::*;
+    use crate::fixtures::mission_setup;
+    use crate::{HomePose, Pen};
+
+    /// The robot stands at (1, 1), and faces along x.
+    fn world_with(obstacles: &[[f64; 2]]) -> WorldModel {
+        let home = HomePose { position: [1.0, 1.0], heading: 0.0 };
+        let mut pen = Pen::new(vec![[0.0, 0.0], [2.0, 0.0], [2.0, 2.0], [0.0, 2.0]], home);
+        pen.obstacles = obstacles.into();
+        WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, Default::default())
+    }
+
+    #[test]
+    fn an_obstacle_stops_the_walk_only_if_it_is_just_ahead() {
+        let twist = Twist::planar(0.2, 0.5);
+        assert_eq!(avoid(twist, &[], &[], &world_with(&[[1.175, 1.075]])), Twist::planar(0.0, 0.5));
+        for post in [[1.275, 1.025], [1.025, 1.175], [0.825, 1.025]] {
+            assert_eq!(avoid(twist, &[], &[], &world_with(&[post])), twist, "{post:?}");
+        }
+    }
+
+    #[test]
+    fn the_robot_turns_away_from_a_close_hen_and_never_towards_her() {
+        let world = world_with(&[]);
+        let turn = |rate: f64, is_close: bool| {
+            let on_the_left = NearHen { position: dvec2(0.3, 0.15), is_close };
+            avoid(Twist::planar(0.2, rate), &[], &[on_the_left], &world)
+        };
+        assert_eq!(turn(0.5, true), Twist::default());
+        assert_eq!(turn(-0.5, true), Twist::planar(0.0, -0.5));
+        assert_eq!(turn(0.5, false), Twist::planar(0.0, 0.5));
+    }
 }

@@ -18,12 +18,25 @@ const DEPTH_TOLERANCE: f64 = 1.5 * RESOLUTION;
 /// A gap of this many metres is taken for a nest box. That admits a hen, and so has room for the arm.
 const NEST_WIDTHS: std::ops::Range<f64> = 0.15..0.42;
 
-/// What may pass over a cell. The later variants admit less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What may pass over a cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Headroom {
     Open,
     ArmOnly,
     None,
+}
+
+impl Headroom {
+    /// Between two legs that are this many metres apart.
+    fn over_gap(width: f64) -> Self {
+        if NEST_WIDTHS.contains(&width) {
+            Self::ArmOnly
+        } else if width <= MAX_SPAN + RESOLUTION {
+            Self::None
+        } else {
+            Self::Open
+        }
+    }
 }
 
 /// The headroom of each cell. `wall_distance` says how far a cell is from the nearest wall. A gap is not covered if the
@@ -39,7 +52,8 @@ pub(super) fn estimate(
     let stands_free = grid.spread(far_out, MAX_FEEDER_WIDTH, is_solid);
     let is_leg = |&cell: &CellIndex| is_solid(cell) && !stands_free[cell] && LEG_DEPTHS.contains(&wall_distance(cell));
     let is_open = |cell: CellIndex| obstacles.is_walked(cell) || must_stay_open(grid.centre(cell));
-    let mut headroom = vec![Headroom::Open; grid.cell_count()];
+    // A leg is mapped several cells thick, so only the narrowest gap across a cell is the true one.
+    let mut gaps = vec![f64::INFINITY; grid.cell_count()];
     for leg in grid.cells().filter(is_leg) {
         let depth = wall_distance(leg);
         let is_as_deep = |cell: CellIndex| (wall_distance(cell) - depth).abs() < DEPTH_TOLERANCE;
@@ -64,16 +78,15 @@ pub(super) fn estimate(
             if [DVec2::ZERO, inwards].iter().any(|shift| has_leg_between(grid, is_leg, from + shift, to + shift)) {
                 continue;
             }
-            let kind = if NEST_WIDTHS.contains(&span) { Headroom::ArmOnly } else { Headroom::None };
             for start in front {
                 let centre = grid.centre(start);
                 for cell in grid.cells_between(centre, centre + to_wall).chain([start]) {
-                    headroom[cell] = headroom[cell].max(kind);
+                    gaps[cell] = gaps[cell].min(span);
                 }
             }
         }
     }
-    headroom
+    gaps.into_iter().map(Headroom::over_gap).collect()
 }
 
 /// Whether a third leg divides the gap between two, as the partition between two nest boxes does.
@@ -131,5 +144,7 @@ mod tests {
     fn the_arm_may_reach_into_each_of_two_nest_boxes() {
         let sides = [[0.675, 1.675], [1.025, 1.725], [1.375, 1.675]];
         assert_eq!([0.85, 1.2].map(|x| headroom_at([x, 1.8], &sides)), [Headroom::ArmOnly; 2]);
+        let thick_sides = [0.625, 0.675, 1.025, 1.075].map(|x| [x, 1.675]);
+        assert_eq!(headroom_at([0.85, 1.8], &thick_sides), Headroom::ArmOnly);
     }
 }

@@ -53,7 +53,6 @@ use clutch_bus::messages::{EggTrack, Fate, Grasp, Twist};
 use clutch_geometry::BodyPose;
 pub use config::MissionConfig;
 use egg_map::EggId;
-use glam::DVec2;
 use goal::Purpose;
 use grasp_sequence::{GraspInput, GraspOutcome, GraspSequence, GraspStep};
 use last_frame::LastFrame;
@@ -73,6 +72,7 @@ use trip::Trip;
 use world_model::WorldModel;
 
 use crate::base::tilt;
+use crate::hens::NearHen;
 use crate::hold::WaitTimer;
 use crate::{Ending, Fault, Recall, SavedState, TopSpeeds};
 
@@ -97,8 +97,15 @@ pub(crate) struct MissionInput<'a> {
     pub(crate) finished_grasp: u32,
     /// A pocket that is known to be empty.
     pub(crate) free_pocket: Option<u8>,
-    /// The hens that the robot must make way for, in the ground frame.
-    pub(crate) near_hens: &'a [DVec2],
+    /// The hens that the robot must make way for.
+    pub(crate) near_hens: &'a [NearHen],
+}
+
+impl MissionInput<'_> {
+    /// The mission is stepped with a close hen only after a nudge has failed to move her.
+    fn is_hen_close(&self) -> bool {
+        self.near_hens.iter().any(|hen| hen.is_close)
+    }
 }
 
 /// What the mission asks of the body for one step.
@@ -225,9 +232,9 @@ impl Mission {
 
         let odometry_from_robot = planar_pose(input.body_pose);
         if command.grasp.is_none() {
-            let twist = collision::avoid(command.twist, &egg_tracks, input.near_hens, &self.world.config);
-            let is_blocked = twist.linear.x != command.twist.linear.x;
-            self.wait_if_blocked(is_blocked, input.seconds);
+            let twist = collision::avoid(command.twist, &egg_tracks, input.near_hens, &self.world);
+            let is_blocked = twist != command.twist;
+            self.wait_if_blocked(is_blocked, input);
             let config = &self.world.config;
             // A robot that cannot go on keeps still, unless it must turn away.
             let twist = if is_blocked && twist.angular.z.abs() < MIN_TURN_AWAY_RATE { Twist::default() } else { twist };
@@ -267,10 +274,11 @@ impl Mission {
         }
     }
 
-    /// Waits for a hen or an egg in the way for a while, and then leaves the goal for later.
-    fn wait_if_blocked(&mut self, is_blocked: bool, seconds: f64) {
-        self.blocked.update(is_blocked, seconds);
-        if self.blocked.exceeds(MAX_BLOCKED_TIME) {
+    /// Waits for the way to clear for a while, and then leaves the goal for later. It does not wait against a hen.
+    fn wait_if_blocked(&mut self, is_blocked: bool, input: &MissionInput) {
+        self.blocked.update(is_blocked, input.seconds);
+        let is_against_hen = input.is_hen_close() && self.task.purpose() != Some(Purpose::GiveWay);
+        if self.blocked.exceeds(MAX_BLOCKED_TIME) || (is_blocked && is_against_hen) {
             self.blocked = WaitTimer::default();
             self.postpone_goal();
         }
@@ -333,6 +341,7 @@ impl Mission {
             _ => return,
         };
         let objective = match self.returning {
+            _ if current.is_none() && input.is_hen_close() => Objective::GiveWay,
             Some(_) => Objective::GoHome,
             None => Objective::Search { is_hen_near: !input.near_hens.is_empty() },
         };

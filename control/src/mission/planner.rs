@@ -22,6 +22,7 @@ pub(super) enum Objective {
         is_hen_near: bool,
     },
     GoHome,
+    GiveWay,
 }
 
 /// The trip that is under way. Its goal is kept for as long as it makes sense.
@@ -105,6 +106,7 @@ fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) 
     }
     let goal = match objective {
         Objective::GoHome => goal_selection::home_goal(&map),
+        Objective::GiveWay => goal_selection::give_way_goal(&map),
         Objective::Search { is_hen_near } => match goal_selection::select(&map) {
             Selection::Go(goal) => goal,
             Selection::Wait if is_hen_near => goal_selection::give_way_goal(&map),

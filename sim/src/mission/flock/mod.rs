@@ -120,10 +120,10 @@ impl Flock {
             hen.flee_from(robot.centre().truncate());
         }
         if speed > MIN_CONTACT_SPEED && !std::mem::replace(&mut record.is_in_contact, true) {
-            self.contacts.push(Contact {
-                description: describe_contact(self.seconds, robot, point, position),
-                was_seen: record.last_in_view.is_some_and(|time| self.seconds - time <= SEEN_SECONDS),
-            });
+            let seen_before = record.last_in_view.map(|time| self.seconds - time).filter(|&ago| ago <= SEEN_SECONDS);
+            let mut description = describe_contact(self.seconds, robot, point, position);
+            description.extend(seen_before.map(|ago| format!(", who was in view {ago:.1} s before")));
+            self.contacts.push(Contact { description, was_seen: seen_before.is_some() });
         }
     }
 }
