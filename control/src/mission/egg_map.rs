@@ -16,13 +16,20 @@ const TRUSTED_RANGE: f64 = 0.7;
 const WELL_SEEN_FRAMES: u32 = 15;
 /// It is missing once this many frames in a row show its position without it.
 const MISSING_FRAMES: u32 = 23;
-/// One that is not well seen is worth a look from this many frames, and is forgotten once this many in a row lack it.
+/// One that is not well seen is worth a look from this many frames, and is dismissed once this many in a row lack it.
 const GLIMPSE_FRAMES: u32 = 4;
+/// Frames count for or against an egg within this many metres, and it has at most this many more against it than for it.
+const JUDGING_RANGE: f64 = 1.0;
+const MAX_DOUBT: i32 = 20;
 /// Two entries within this many metres may be the same egg.
 const DUPLICATE_DISTANCE: f64 = 0.3;
 /// An egg is left after this many grasps, or this many approaches.
 const MAX_GRASPS: u8 = 3;
 const MAX_APPROACHES: usize = 4;
+/// What turns up within this many metres of a picked egg may be that egg, or a stone that the network lost for a moment.
+/// It is left once it has turned up this often.
+const REAPPEARANCE_DISTANCE: f64 = 0.08;
+const MAX_REAPPEARANCES: u8 = 2;
 
 /// An egg's number in the map. Unlike a track's id, it lasts for the mission.
 pub(super) type EggId = u32;
@@ -42,6 +49,8 @@ pub(super) struct Egg {
     pub(super) approaches: Vec<DVec2>,
     /// How many of those attempts got as far as a grasp.
     grasps: u8,
+    /// How often something was picked at its place before it turned up there.
+    reappearances: u8,
     /// How often the robot came for it and could not reach it.
     pub(super) failed_visits: u8,
     /// The time from which the robot may come again, on the mission's clock.
@@ -51,6 +60,8 @@ pub(super) struct Egg {
     frames_seen: u32,
     /// The frames that have shown its position without it, since it was last seen.
     frames_absent: u32,
+    /// The frames that have shown it, less those that have shown its position without it.
+    evidence: i32,
 }
 
 impl Egg {
@@ -70,6 +81,11 @@ impl Egg {
 
     fn is_on_floor(&self) -> bool {
         !matches!(self.fate, Fate::Collected | Fate::Unconfirmed)
+    }
+
+    /// Whether it is a stone or a feather, which the network calls an egg only now and then.
+    fn is_dismissed(&self) -> bool {
+        self.approaches.is_empty() && (self.evidence < 0 || (!self.is_well_seen() && self.is_missing()))
     }
 
     fn is_missing(&self) -> bool {
@@ -110,6 +126,7 @@ impl Egg {
         self.was_seen_near |= observation.range < TRUSTED_RANGE;
         self.frames_seen += 1;
         self.frames_absent = 0;
+        self.evidence += i32::from(observation.range < JUDGING_RANGE);
     }
 }
 
@@ -158,14 +175,19 @@ pub(super) struct EggMap {
 }
 
 impl EggMap {
+    /// What was dismissed stays in the list, so that it is known when the network mistakes it again.
+    fn believed(&self) -> impl Iterator<Item = &Egg> {
+        self.eggs.iter().filter(|egg| !egg.is_dismissed())
+    }
+
     /// The eggs that have not been collected, including those that were given up.
     pub(super) fn on_floor(&self) -> impl Iterator<Item = &Egg> {
-        self.eggs.iter().filter(|egg| egg.is_on_floor())
+        self.believed().filter(|egg| egg.is_on_floor())
     }
 
     /// The eggs that are still to be collected.
     pub(super) fn waiting(&self) -> impl Iterator<Item = &Egg> {
-        self.eggs.iter().filter(|egg| egg.fate == Fate::Waiting)
+        self.believed().filter(|egg| egg.fate == Fate::Waiting)
     }
 
     /// The distance from a point to the centre of the nearest egg on the floor, apart from one. With none it is infinite.
@@ -197,7 +219,7 @@ impl EggMap {
             .map(|track| Observation::new(track, pen_from_robot))
             .collect();
         // Tracks that already have an egg are matched first, so that a new track cannot take it.
-        observations.sort_by_key(|observation| self.on_floor().all(|egg| egg.track_id != observation.track_id));
+        observations.sort_by_key(|observation| self.eggs.iter().all(|egg| egg.track_id != observation.track_id));
 
         let mut matched = Vec::new();
         for observation in &observations {
@@ -208,13 +230,12 @@ impl EggMap {
                 matched.push(self.insert(observation));
             }
         }
-        for egg in self.unmatched(&matched) {
-            let is_near = egg.position.distance(pen_from_robot.translation) < TRUSTED_RANGE;
-            if (is_near || !egg.is_well_seen()) && is_in_view(egg.position) {
-                egg.frames_absent += 1;
-            }
+        for egg in self.unmatched(&matched).filter(|egg| is_in_view(egg.position)) {
+            let range = egg.position.distance(pen_from_robot.translation);
+            egg.frames_absent += u32::from(range < TRUSTED_RANGE || !egg.is_well_seen());
+            egg.evidence = (egg.evidence - i32::from(range < JUDGING_RANGE)).max(-MAX_DOUBT);
         }
-        self.forget_missing();
+        self.forget_duplicates();
     }
 
     fn unmatched(&mut self, matched: &[EggId]) -> impl Iterator<Item = &mut Egg> {
@@ -229,6 +250,13 @@ impl EggMap {
     }
 
     fn insert(&mut self, observation: &Observation) -> EggId {
+        let was_picked_here =
+            |egg: &&mut Egg| !egg.is_on_floor() && egg.position.distance(observation.position) < REAPPEARANCE_DISTANCE;
+        let mut reappearances = 0;
+        for picked in self.eggs.iter_mut().filter(was_picked_here) {
+            picked.fate = Fate::Unconfirmed;
+            reappearances = reappearances.max(picked.reappearances + 1);
+        }
         self.last_id += 1;
         self.eggs.push(Egg {
             id: self.last_id,
@@ -236,7 +264,8 @@ impl EggMap {
             position: observation.position,
             std_dev: observation.std_dev,
             axis: observation.axis,
-            fate: Fate::Waiting,
+            fate: if reappearances < MAX_REAPPEARANCES { Fate::Waiting } else { Fate::NotGrasped },
+            reappearances,
             approaches: Vec::new(),
             grasps: 0,
             failed_visits: 0,
@@ -244,17 +273,17 @@ impl EggMap {
             was_seen_near: false,
             frames_seen: 1,
             frames_absent: 0,
+            evidence: 1,
         });
         self.last_id
     }
 
-    /// Forgets a missing egg if it was seen only briefly, or if it was a duplicate of an egg nearby.
-    /// Any other stays on the map: the network may be wrong now, and the robot must not step on it.
-    fn forget_missing(&mut self) {
+    /// Forgets a missing egg if it was a duplicate of an egg nearby.
+    fn forget_duplicates(&mut self) {
         let present: Vec<DVec2> =
             self.eggs.iter().filter(|egg| egg.frames_absent == 0).map(|egg| egg.position).collect();
         let is_alone = |egg: &Egg| present.iter().all(|other| other.distance(egg.position) > DUPLICATE_DISTANCE);
-        self.eggs.retain(|egg| !egg.is_missing() || (egg.is_well_seen() && is_alone(egg)));
+        self.eggs.retain(|egg| !egg.is_missing() || is_alone(egg));
     }
 
     /// Gives up every egg that still waits, for this reason.
@@ -286,10 +315,52 @@ impl EggMap {
 
     /// The eggs to report. One that was seen only briefly is left out, unless the robot went after it in vain.
     pub(super) fn to_message(&self) -> Vec<KnownEgg> {
-        self.eggs
-            .iter()
+        self.believed()
             .filter(|egg| egg.is_well_seen() || egg.fate == Fate::Unreachable)
             .map(|egg| KnownEgg { position: Vector3 { x: egg.position.x, y: egg.position.y, z: 0.0 }, fate: egg.fate })
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Takes in a frame that shows a place 0.6 m ahead.
+    fn show(map: &mut EggMap, has_egg: bool) {
+        let position = Vector3 { x: 0.6, y: 0.0, z: 0.02 };
+        let track = EggTrack { confirmed: true, position, ..EggTrack::default() };
+        map.update(has_egg.then_some(track).as_slice(), DAffine2::IDENTITY, |_| true, |_| true);
+    }
+
+    fn map_after(is_detected: impl Fn(u32) -> bool) -> EggMap {
+        let mut map = EggMap::default();
+        (0..200).for_each(|frame| show(&mut map, is_detected(frame)));
+        map
+    }
+
+    #[test]
+    fn what_is_detected_only_now_and_then_is_neither_a_goal_nor_an_obstacle() {
+        let stone = map_after(|frame| frame % 20 >= 14);
+        assert_eq!((stone.on_floor().count(), stone.waiting().count(), stone.to_message().len()), (0, 0, 0));
+        let egg_under_straw = map_after(|frame| frame % 20 < 14);
+        assert_eq!(egg_under_straw.waiting().filter(|egg| egg.is_well_seen()).count(), 1);
+    }
+
+    #[test]
+    fn a_stone_that_is_there_again_after_each_pick_is_not_counted_and_is_left_after_two() {
+        let mut map = map_after(|_| true);
+        for _ in 0..2 {
+            let id = map.waiting().next().unwrap().id;
+            map.get_mut(id).unwrap().record_attempt(DVec2::X, GraspOutcome::Stowed);
+            (0..WELL_SEEN_FRAMES).for_each(|_| show(&mut map, true));
+        }
+        let fates: Vec<Fate> = map.to_message().iter().map(|egg| egg.fate).collect();
+        assert_eq!(fates, [Fate::Unconfirmed, Fate::Unconfirmed, Fate::NotGrasped]);
+    }
+
+    #[test]
+    fn an_egg_that_was_long_in_view_is_kept_off_when_the_network_loses_it() {
+        assert_eq!(map_after(|frame| frame < 120).on_floor().count(), 1);
     }
 }

@@ -7,6 +7,8 @@ use crate::floor_frame::is_free;
 
 /// A hen that has left the image is taken to stay where she was for this many seconds.
 const MEMORY_TIME: f64 = 10.0;
+/// Her head, her tail and her legs can hide an egg that is this many metres from her footprint.
+const HIDING_DISTANCE: f64 = 0.12;
 
 #[derive(Clone)]
 struct Hen {
@@ -35,6 +37,10 @@ impl HenMap {
             let position = pen_from_robot.transform_point2(dvec2(track.position.x, track.position.y));
             self.hens.push(Hen { track_id: track.id, position, radius: track.radius.into(), seen_at: now });
         }
+    }
+
+    pub(super) fn may_hide(&self, point: DVec2) -> bool {
+        self.distance_to_nearest(point) < HIDING_DISTANCE
     }
 
     /// The distance from a point to the edge of the nearest hen. With no hens it is infinite.

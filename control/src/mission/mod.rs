@@ -428,6 +428,10 @@ impl Mission {
             GraspStep::GripperTimeout => {
                 Err(Fault("the gripper does not finish; check what answers clutch/grasp".into()))
             }
+            GraspStep::Finished(GraspOutcome::NotSeen) if self.world.is_under_hen(egg) => {
+                self.postpone_goal();
+                Ok(MissionCommand::default())
+            }
             GraspStep::Finished(outcome) => {
                 self.record_attempt(egg, outcome);
                 if input.free_pocket.is_none() {

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use clutch_bus::messages::{Marker, Markers, OccupancyGrid, Tracks, Vector3};
-use glam::{DAffine2, dvec2};
+use glam::{DAffine2, DVec2, dvec2};
 
 use super::*;
 use crate::fixtures::{body_pose, clear_floor, egg_track, square_pen, square_pen_with_markers};

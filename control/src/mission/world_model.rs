@@ -6,7 +6,7 @@ use clutch_bus::messages::{HenTrack, Markers, OccupancyGrid, Tracks};
 use clutch_geometry::{BodyPose, polygon};
 use glam::DVec2;
 
-use super::egg_map::EggMap;
+use super::egg_map::{EggId, EggMap};
 use super::floor_map::FloorMap;
 use super::hen_map::HenMap;
 use super::marker_map::MarkerMap;
@@ -93,9 +93,18 @@ impl WorldModel {
         self.obstacles.mark_walked(self.floor.grid.cells_within(robot, UNSEEN_RADIUS_SHARE * self.config.radius));
 
         let is_in_pen = |point: DVec2| polygon::signed_distance(&self.pen.outline, point.into()) > -MAX_BEYOND_WALL;
-        let is_in_view = |point: DVec2| frame.at(robot_from_pen.transform_point2(point)) != Shown::Nothing;
+        let is_in_view = |point: DVec2| {
+            let offset = robot_from_pen.transform_point2(point);
+            self.config.blind_spots.is_well_in_view(offset.to_angle())
+                && frame.at(offset) != Shown::Nothing
+                && !self.hens.may_hide(point)
+        };
         self.eggs.update(&frame.tracks.eggs, pen_from_robot, is_in_pen, is_in_view);
         has_seen_new_floor
+    }
+
+    pub(super) fn is_under_hen(&self, egg: EggId) -> bool {
+        self.eggs.get(egg).is_some_and(|egg| self.hens.may_hide(egg.position))
     }
 
     fn grow_maps(&mut self, robot: DVec2) {

@@ -7,8 +7,8 @@ use super::source::{Number, Source};
 
 /// The width of a typical hen's egg, in metres.
 pub(super) const DEFAULT_WIDTH: f64 = 0.044;
-/// The threshold on a mission is low: a missed egg may be trodden on, while a false one only costs a closer look.
-pub const MISSION_EGG_SCORE: f32 = 0.5;
+/// On a mission, a missed egg may be trodden on. But with a lower threshold, stones are taken for eggs and bar the way.
+pub const MISSION_EGG_SCORE: f32 = 0.75;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
