@@ -41,7 +41,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         Box::new(SyntheticSample::views(seed))
     };
 
-    let mut coco = CocoWriter::default();
+    let mut coco = CocoWriter::new(format!("synth-{seed}"));
     for (number, sample) in (1..=count).zip(samples) {
         if interrupted.load(Relaxed) {
             break;

@@ -117,7 +117,7 @@ impl SimulatedCamera {
             }
         }
         let mode = if is_modelled {
-            Mode::Modelled(NetworkModel::new(lens, !scenario.is_bare()))
+            Mode::Modelled(NetworkModel::new(lens, scenario, &mut rng))
         } else {
             Mode::Rendered(Renderer::new(lens))
         };

@@ -40,8 +40,10 @@ pub struct DetectionStats {
     pub floor: Recall,
     /// Of the patches of walls and furniture there, those that it did not take for floor.
     pub obstacles: Recall,
-    /// The number of eggs that were placed on the floor where there is none.
+    /// The number of eggs that were placed on the floor within 1.4 m where there is none.
     pub false_eggs: u32,
+    /// The same for hens.
+    pub false_hens: u32,
     /// The sum, over the eggs that were found, of the squared error of the box's centre, in square pixels.
     pub squared_pixel_error: f64,
 }
@@ -115,6 +117,11 @@ impl DetectionStats {
         f64::from(self.false_eggs) / f64::from(self.frames)
     }
 
+    /// The mean number of false hens in a frame.
+    pub fn false_hens_per_frame(&self) -> f64 {
+        f64::from(self.false_hens) / f64::from(self.frames)
+    }
+
     /// The root mean square error of a found egg's centre along one of the image's two axes, in pixels.
     pub fn rms_pixel_error(&self) -> f64 {
         let eggs_found: u32 = self.eggs.iter().map(|recall| recall.found).sum();
@@ -131,6 +138,7 @@ impl DetectionStats {
         self.floor.merge(other.floor);
         self.obstacles.merge(other.obstacles);
         self.false_eggs += other.false_eggs;
+        self.false_hens += other.false_hens;
         self.squared_pixel_error += other.squared_pixel_error;
     }
 
@@ -152,11 +160,9 @@ impl DetectionStats {
                 Target::Hen { instance, distance } => self.score_hen(frame, &regions[usize::from(instance)], distance),
             }
         }
-        let egg_regions = &regions[..FIRST_HEN.into()];
-        for egg in eggs_on_floor(frame) {
-            let is_real = egg_regions.iter().any(|region| region.pixels > 0 && region.iou(egg) > 0.0);
-            self.false_eggs += u32::from(!is_real);
-        }
+        let (egg_regions, hen_regions) = regions.split_at(FIRST_HEN.into());
+        self.false_eggs += count_false(&frame.eggs, egg_regions);
+        self.false_hens += count_false(&frame.hens, hen_regions);
         self.frames += 1;
     }
 
@@ -203,6 +209,16 @@ impl DetectionStats {
             recall.found += 1;
         }
     }
+}
+
+/// How many of the sightings within the last distance bin meet none of the regions.
+fn count_false(sightings: &[Sighting], regions: &[Region]) -> u32 {
+    let is_near = |sighting: &&Sighting| {
+        let distance = sighting.ground_position().map(|ground| ground.position.x.hypot(ground.position.y));
+        distance.is_some_and(|distance| distance_bin(distance as f32).is_some())
+    };
+    let is_real = |sighting: &Sighting| regions.iter().any(|region| region.pixels > 0 && region.iou(sighting) > 0.0);
+    sightings.iter().filter(is_near).filter(|sighting| !is_real(sighting)).count() as u32
 }
 
 /// The detected eggs that perception gave a position on the floor.

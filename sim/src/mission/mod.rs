@@ -9,6 +9,7 @@ mod detection_stats;
 mod flock;
 mod link;
 mod map_accuracy;
+mod network_errors;
 mod network_model;
 mod owner;
 mod scenario;

@@ -1,5 +1,5 @@
 //! A statistical model of the network, which needs no image. It makes the network's logits from the ground truth, with
-//! the misses, position errors and false eggs that were measured. Everything after the logits is the robot's real code.
+//! the errors that were measured. Everything after the logits is the robot's real code.
 
 use std::sync::Arc;
 
@@ -7,11 +7,12 @@ use clutch_dataset::synthetic::{Colour, Rng, Sampling, Vec2};
 use clutch_geometry::{Intrinsics, Optical, Pose, World};
 use clutch_image::Size;
 use clutch_inference::{Detector, Engine, EngineError, LOGIT_SCALE, Model, Tensor};
-use glam::{Quat, Vec3A};
 use parking_lot::Mutex;
 
-use super::detection_stats::{DISTANCE_BINS, FIRST_HEN, MAX_INSTANCES, PATCHES_ACROSS, distance_bin};
-use crate::render::{BACKGROUND, InstanceId, Material, Ovoid, Renderer, Room, Sample};
+use super::Scenario;
+use super::detection_stats::{FIRST_HEN, MAX_INSTANCES, PATCHES_ACROSS};
+use super::network_errors::{LookAlike, NetworkErrors};
+use crate::render::{BACKGROUND, Ovoid, Renderer, Room, Sample};
 
 /// The width of a modelled frame, which is too small to have its far floor searched, and that of the network's output.
 const FRAME_WIDTH: usize = 640;
@@ -21,23 +22,8 @@ const FLOOR_LOGIT: i8 = i8::MAX;
 /// The difference between the logits of a cell that is fully covered and of one that is empty.
 const LOGIT_SPAN: f32 = 10.0;
 
-// `clutch sim --seed 21` measured the next four for the bundled model.
-/// The fraction of eggs, and of hens, that the network finds in each distance bin.
-const EGG_RECALL: [f32; DISTANCE_BINS.len()] = [0.904, 1.0, 1.0, 0.998];
-const HEN_RECALL: [f32; DISTANCE_BINS.len()] = [1.0, 0.99, 0.998, 0.999];
-const FALSE_EGGS_PER_FRAME: f32 = 0.054;
-/// The standard deviation of an outline's position, in pixels.
-const PIXEL_ERROR: f32 = 0.51;
-
-// `clutch sim --coop furnished --seed 13 --pen 2 --eggs 2 --hens 2` measured these two.
-/// The fraction of the patches of floor that the network takes for floor, and of those of obstacles that it does not.
-const FLOOR_RECALL: f32 = 0.9985;
-const OBSTACLE_RECALL: f32 = 0.9982;
-
 /// A mistake lasts while the view stays similar. In each frame, each one is drawn again with this probability.
 const RESAMPLE_PROBABILITY: f32 = 0.2;
-const FALSE_EGG: InstanceId = FIRST_HEN - 1;
-const FALSE_EGG_RADII: Vec3A = Vec3A::new(0.026, 0.02, 0.02);
 
 /// An engine that returns the logits that it was given, whatever its input.
 #[derive(Clone, Default)]
@@ -77,11 +63,14 @@ pub(super) struct NetworkModel {
     difficulties: Vec<f32>,
     /// The same for each patch of the image, row by row. Without a room there are none.
     patch_difficulties: Vec<f32>,
-    false_eggs: Vec<Ovoid>,
+    errors: NetworkErrors,
+    look_alikes: Vec<LookAlike>,
 }
 
 impl NetworkModel {
-    pub(super) fn new(lens: Intrinsics, sees_room: bool) -> Self {
+    pub(super) fn new(lens: Intrinsics, scenario: &Scenario, rng: &mut Rng) -> Self {
+        let sees_room = !scenario.is_bare();
+        let errors = if scenario.is_bare() { NetworkErrors::IN_BARE_PEN } else { NetworkErrors::IN_FURNISHED_COOP };
         let [width, height] = lens.resolution();
         let [focal_x, _] = lens.focal();
         let output_size = Size::new(OUTPUT_WIDTH, OUTPUT_WIDTH * height / width);
@@ -92,7 +81,8 @@ impl NetworkModel {
             focal_length: focal_x as f32 * FRAME_WIDTH as f32 / width as f32,
             difficulties: vec![0.0; MAX_INSTANCES],
             patch_difficulties: vec![0.0; if sees_room { PATCHES_ACROSS * PATCHES_ACROSS } else { 0 }],
-            false_eggs: Vec::new(),
+            errors,
+            look_alikes: errors.scatter_look_alikes(scenario.pen_size(), rng),
         }
     }
 
@@ -110,36 +100,33 @@ impl NetworkModel {
     ) -> Tensor {
         let origin = camera.origin();
         let below_camera = Vec2::new(origin.x as f32, origin.y as f32);
-        let [_, _, [forward_x, forward_y, _]] = camera.axes();
-        let heading = (forward_y as f32).atan2(forward_x as f32);
-        self.resample_mistakes(below_camera, heading, rng);
+        self.resample_mistakes(rng);
 
-        let mut objects: Vec<Ovoid> = objects.iter().chain(&self.false_eggs).copied().collect();
+        let mistaken = self.look_alikes.iter().filter_map(LookAlike::as_seen);
+        let mut objects: Vec<Ovoid> = objects.iter().copied().chain(mistaken).collect();
         for object in &mut objects {
             let distance = object.centre.truncate().distance(below_camera);
             // An object that is missed still hides what is behind it.
-            if self.difficulties[usize::from(object.instance)] >= recall(object.instance, distance) {
+            if self.difficulties[usize::from(object.instance)] >= self.errors.recall(object.instance, distance) {
                 object.instance = BACKGROUND;
             }
             // A uniform distribution is √12 standard deviations wide.
-            let error_width = 12f32.sqrt() * PIXEL_ERROR * distance / self.focal_length;
+            let error_width = 12f32.sqrt() * self.errors.pixel_error * distance / self.focal_length;
             object.centre += (rng.colour() - 0.5) * error_width;
         }
         self.render_logits(&objects, self.sees_room.then_some(room), camera)
     }
 
-    fn resample_mistakes(&mut self, below_camera: Vec2, heading: f32, rng: &mut Rng) {
+    fn resample_mistakes(&mut self, rng: &mut Rng) {
         for difficulty in self.difficulties.iter_mut().chain(&mut self.patch_difficulties) {
             if rng.chance(RESAMPLE_PROBABILITY) {
                 *difficulty = rng.uniform(0.0, 1.0);
             }
         }
-        self.false_eggs.retain(|_| !rng.chance(RESAMPLE_PROBABILITY));
-        if rng.chance(FALSE_EGGS_PER_FRAME * RESAMPLE_PROBABILITY) {
-            let direction = Vec2::from_angle(heading + rng.uniform(-0.7, 0.7));
-            let centre = (below_camera + direction * rng.uniform(0.2, 1.2)).extend(FALSE_EGG_RADII.z);
-            let material = Material::Plain(Colour::ONE);
-            self.false_eggs.push(Ovoid::new(centre.into(), FALSE_EGG_RADII, Quat::IDENTITY, material, FALSE_EGG));
+        for look_alike in &mut self.look_alikes {
+            if rng.chance(RESAMPLE_PROBABILITY) {
+                look_alike.resample(rng);
+            }
         }
     }
 
@@ -157,7 +144,7 @@ impl NetworkModel {
         {
             let [column, row] =
                 [index % OUTPUT_WIDTH, index / OUTPUT_WIDTH].map(|cell| cell * PATCHES_ACROSS / OUTPUT_WIDTH);
-            let recall = if is_floor { FLOOR_RECALL } else { OBSTACLE_RECALL };
+            let recall = if is_floor { self.errors.floor_recall } else { self.errors.obstacle_recall };
             let is_wrong =
                 self.patch_difficulties.get(row * PATCHES_ACROSS + column).is_some_and(|&hard| hard >= recall);
             let [hen, egg, core] = ((colour - 0.5) * (LOGIT_SPAN / LOGIT_SCALE)).to_array().map(|logit| logit as i8);
@@ -166,15 +153,5 @@ impl NetworkModel {
             logits.copy_from_slice(&[hen, egg, core, core, floor]);
         }
         tensor
-    }
-}
-
-/// The probability that an object is found. Beyond the last bin, no egg is found, and hens are found as within it.
-fn recall(instance: InstanceId, distance: f32) -> f32 {
-    let bin = distance_bin(distance);
-    if instance >= FIRST_HEN {
-        HEN_RECALL[bin.unwrap_or(DISTANCE_BINS.len() - 1)]
-    } else {
-        bin.map_or(0.0, |bin| EGG_RECALL[bin])
     }
 }

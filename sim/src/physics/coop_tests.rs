@@ -1,6 +1,6 @@
 //! Tests of what a furnished coop adds to the physics.
 
-use clutch_bus::messages::Twist;
+use clutch_bus::messages::{Grasp, Twist, Vector3};
 use clutch_control::body::{Body, Quadruped};
 use clutch_control::{Base, BaseCommand, CONTROL_PERIOD};
 use clutch_dataset::synthetic::{Colour, Rng, vec2};
@@ -12,16 +12,21 @@ use crate::coop::{Coop, FloorPlan, Piece, Shape, Solid};
 use crate::planar_pose::PlanarPose;
 use crate::render::Paint;
 
-/// Gets up at x = 0.5, and is told to walk along x for 12 s. A beam with its underside at this height lies across x = 1.2.
-fn walk_at_beam(height: f32, speed: f64) -> Physics {
+/// The robot lies at x = 0.5 and faces along x. A beam lies across its way, with its underside at `height`.
+fn before_beam(x: f32, height: f32) -> Physics {
     let rng = &mut Rng::seed_from_u64(1);
     let shape = Shape::Cuboid { half_size: Vec3A::new(0.03, 1.0, 0.03) };
-    let beam = Solid::new(shape, vec3(1.2, 1.0, height + 0.03), Paint::plain(Colour::ONE, rng));
+    let beam = Solid::new(shape, vec3(x, 1.0, height + 0.03), Paint::plain(Colour::ONE, rng));
     let furniture = vec![Piece { name: "beam", solids: vec![beam], is_at_wall: false, nests: Vec::new() }];
     let coop = Coop { plan: FloorPlan::rectangle(vec2(4.0, 2.0)), furniture };
     let start = PlanarPose { x: 0.5, y: 1.0, heading: 0.0 };
     let terrain = Terrain::random(coop.plan.size, rng);
-    let mut physics = Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025);
+    Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025)
+}
+
+/// Gets up, and is told to walk for 12 s, towards a beam at x = 1.2.
+fn walk_at_beam(height: f32, speed: f64) -> Physics {
+    let mut physics = before_beam(1.2, height);
     let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
     for _ in 0..600 {
         physics.tick();
@@ -42,6 +47,25 @@ fn a_beam_at_the_height_of_the_trunk_or_of_the_arm_is_struck_and_a_higher_one_is
     let physics = walk_at_beam(0.5, 0.2);
     assert_eq!(physics.obstacle_contacts(), 0);
     assert!(physics.body_pose().position.x > 1.5, "{:?}", physics.body_pose());
+}
+
+#[test]
+fn an_arm_that_catches_on_a_beam_does_not_tip_the_robot_over() {
+    let mut faults = Vec::new();
+    for [x, height] in [[0.73, 0.1], [0.76, 0.14], [0.73, 0.2], [0.76, 0.24]] {
+        let mut physics = before_beam(x, height);
+        let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+        let position = Vector3 { x: 0.32, y: 0.0, z: 0.02 };
+        let grasp = Some(Grasp { id: 1, action: Grasp::PICK, position, width: 0.044, ..Grasp::default() });
+        let fault = (0..500).find_map(|_| {
+            physics.tick();
+            robot.step(&BaseCommand { grasp, ..BaseCommand::stand() }, CONTROL_PERIOD).err()
+        });
+        (0..100).for_each(|_| physics.tick());
+        assert_eq!(physics.falls, 0, "at {x}, {height}");
+        faults.extend(fault.map(|fault| fault.to_string()));
+    }
+    assert!(!faults.is_empty() && faults.iter().all(|fault| fault.contains("has caught")), "{faults:?}");
 }
 
 #[test]

@@ -84,6 +84,7 @@ fn detection_json(stats: &DetectionStats) -> Value {
         "floor_found": rounded(stats.floor.ratio(), 4),
         "obstacles_found": rounded(stats.obstacles.ratio(), 4),
         "false_eggs_a_frame": rounded(stats.false_eggs_per_frame(), 4),
+        "false_hens_a_frame": rounded(stats.false_hens_per_frame(), 4),
         "error_px": rounded(stats.rms_pixel_error(), 2),
     })
 }

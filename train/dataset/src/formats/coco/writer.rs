@@ -12,14 +12,20 @@ const EGG_CATEGORY: u8 = 2;
 const FLOOR_CATEGORY: u8 = 3;
 
 /// Collects the eggs, the hens and the floor of rendered views, for one COCO file.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct CocoWriter {
+    source: String,
     images: Vec<Value>,
     annotations: Vec<Value>,
     object_count: usize,
 }
 
 impl CocoWriter {
+    /// For views that all count as this source.
+    pub fn new(source: String) -> Self {
+        Self { source, images: Vec::new(), annotations: Vec::new(), object_count: 0 }
+    }
+
     /// Adds one view. `instance_ids` holds for each pixel its object's index in `is_hen` plus one, or 0.
     pub fn add(&mut self, file_name: &str, size: Size, instance_ids: &[u16], is_hen: &[bool], is_floor: &[bool]) {
         let image_id = self.images.len() + 1;
@@ -28,7 +34,7 @@ impl CocoWriter {
             "file_name": file_name,
             "width": size.width,
             "height": size.height,
-            "source": "synth",
+            "source": self.source,
         }));
         for (instance_id, &is_hen) in (1..).zip(is_hen) {
             let Some(annotation) = mask_annotation(instance_ids, instance_id, size) else { continue };
