@@ -24,6 +24,8 @@ pub struct MissionConfig {
     pub hen_distance: f64,
     /// Where the camera cannot see a hen. They are worked out for the camera and for `radius`.
     pub blind_spots: BlindSpots,
+    /// The width of a typical egg.
+    pub egg_width: f64,
     /// How many eggs the basket holds.
     pub pockets: u8,
     /// The standard deviation of the odometry, as a share of the distance travelled.
@@ -41,6 +43,7 @@ impl Default for MissionConfig {
             detection_range: 1.0,
             hen_distance: 0.15,
             blind_spots: BlindSpots::default(),
+            egg_width: 0.044,
             pockets: 6,
             odometry_error: 0.15,
         }

@@ -21,14 +21,16 @@ const GLIMPSE_FRAMES: u32 = 4;
 /// Frames count for or against an egg within this many metres, and it has at most this many more against it than for it.
 const JUDGING_RANGE: f64 = 1.0;
 const MAX_DOUBT: i32 = 20;
+/// What is narrower than this share of a typical egg, and shorter than that egg is wide, is a pebble.
+const MIN_WIDTH_SHARE: f64 = 0.7;
 /// Two entries within this many metres may be the same egg.
 const DUPLICATE_DISTANCE: f64 = 0.3;
 /// An egg is left after this many grasps, or this many approaches.
 const MAX_GRASPS: u8 = 3;
 const MAX_APPROACHES: usize = 4;
 /// What turns up within this many metres of a picked egg may be that egg, or a stone that the network lost for a moment.
-/// It is left once it has turned up this often.
-const REAPPEARANCE_DISTANCE: f64 = 0.08;
+/// It is left once it has turned up this often. A neighbour in a clutch lies further off.
+const REAPPEARANCE_DISTANCE: f64 = 0.025;
 const MAX_REAPPEARANCES: u8 = 2;
 
 /// An egg's number in the map. Unlike a track's id, it lasts for the mission.
@@ -57,6 +59,8 @@ pub(super) struct Egg {
     pub(super) retry_at: f64,
     /// Whether the robot has been near enough to see what is around it.
     was_seen_near: bool,
+    /// The robot keeps off such a thing, in case it is an egg after all, but neither fetches nor reports it.
+    is_too_small: bool,
     frames_seen: u32,
     /// The frames that have shown its position without it, since it was last seen.
     frames_absent: u32,
@@ -124,6 +128,7 @@ impl Egg {
         }
         self.track_id = observation.track_id;
         self.was_seen_near |= observation.range < TRUSTED_RANGE;
+        self.is_too_small = observation.is_too_small;
         self.frames_seen += 1;
         self.frames_absent = 0;
         self.evidence += i32::from(observation.range < JUDGING_RANGE);
@@ -138,16 +143,19 @@ struct Observation {
     axis: DVec2,
     /// The distance from the robot.
     range: f64,
+    is_too_small: bool,
 }
 
 impl Observation {
-    fn new(track: &EggTrack, pen_from_robot: DAffine2) -> Self {
+    fn new(track: &EggTrack, pen_from_robot: DAffine2, egg_width: f64) -> Self {
+        let is_small = f64::from(track.width) < MIN_WIDTH_SHARE * egg_width && f64::from(track.length) < egg_width;
         Self {
             track_id: track.id,
             position: pen_from_robot.transform_point2(track_position(track)),
             std_dev: track_std_dev(track),
             axis: pen_from_robot.transform_vector2(DVec2::from_angle(track.heading.into())),
             range: track_position(track).length(),
+            is_too_small: is_small && !track.hidden && !track.cut,
         }
     }
 }
@@ -168,13 +176,19 @@ pub(super) fn track_std_dev(track: &EggTrack) -> f64 {
     (xx + yy).sqrt()
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct EggMap {
+    /// That of a typical egg, in metres.
+    egg_width: f64,
     eggs: Vec<Egg>,
     last_id: EggId,
 }
 
 impl EggMap {
+    pub(super) fn new(egg_width: f64) -> Self {
+        Self { egg_width, eggs: Vec::new(), last_id: 0 }
+    }
+
     /// What was dismissed stays in the list, so that it is known when the network mistakes it again.
     fn believed(&self) -> impl Iterator<Item = &Egg> {
         self.eggs.iter().filter(|egg| !egg.is_dismissed())
@@ -187,7 +201,7 @@ impl EggMap {
 
     /// The eggs that are still to be collected.
     pub(super) fn waiting(&self) -> impl Iterator<Item = &Egg> {
-        self.believed().filter(|egg| egg.fate == Fate::Waiting)
+        self.believed().filter(|egg| egg.fate == Fate::Waiting && !egg.is_too_small)
     }
 
     /// The distance from a point to the centre of the nearest egg on the floor, apart from one. With none it is infinite.
@@ -216,7 +230,7 @@ impl EggMap {
         let mut observations: Vec<Observation> = tracks
             .iter()
             .filter(|track| is_measured(track))
-            .map(|track| Observation::new(track, pen_from_robot))
+            .map(|track| Observation::new(track, pen_from_robot, self.egg_width))
             .collect();
         // Tracks that already have an egg are matched first, so that a new track cannot take it.
         observations.sort_by_key(|observation| self.eggs.iter().all(|egg| egg.track_id != observation.track_id));
@@ -271,6 +285,7 @@ impl EggMap {
             failed_visits: 0,
             retry_at: 0.0,
             was_seen_near: false,
+            is_too_small: observation.is_too_small,
             frames_seen: 1,
             frames_absent: 0,
             evidence: 1,
@@ -316,6 +331,7 @@ impl EggMap {
     /// The eggs to report. One that was seen only briefly is left out, unless the robot went after it in vain.
     pub(super) fn to_message(&self) -> Vec<KnownEgg> {
         self.believed()
+            .filter(|egg| !egg.is_too_small || !egg.approaches.is_empty())
             .filter(|egg| egg.is_well_seen() || egg.fate == Fate::Unreachable)
             .map(|egg| KnownEgg { position: Vector3 { x: egg.position.x, y: egg.position.y, z: 0.0 }, fate: egg.fate })
             .collect()
@@ -325,16 +341,15 @@ impl EggMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::egg_track;
 
     /// Takes in a frame that shows a place 0.6 m ahead.
     fn show(map: &mut EggMap, has_egg: bool) {
-        let position = Vector3 { x: 0.6, y: 0.0, z: 0.02 };
-        let track = EggTrack { confirmed: true, position, ..EggTrack::default() };
-        map.update(has_egg.then_some(track).as_slice(), DAffine2::IDENTITY, |_| true, |_| true);
+        map.update(has_egg.then(|| egg_track(1, 0.6, 0.0)).as_slice(), DAffine2::IDENTITY, |_| true, |_| true);
     }
 
     fn map_after(is_detected: impl Fn(u32) -> bool) -> EggMap {
-        let mut map = EggMap::default();
+        let mut map = EggMap::new(0.044);
         (0..200).for_each(|frame| show(&mut map, is_detected(frame)));
         map
     }
@@ -357,6 +372,29 @@ mod tests {
         }
         let fates: Vec<Fate> = map.to_message().iter().map(|egg| egg.fate).collect();
         assert_eq!(fates, [Fate::Unconfirmed, Fate::Unconfirmed, Fate::NotGrasped]);
+    }
+
+    #[test]
+    fn eggs_of_a_clutch_that_show_only_one_after_another_are_all_fetched() {
+        let mut map = EggMap::new(0.044);
+        for (id, left) in (1..).zip([0.0, 0.045, 0.09, 0.135]) {
+            map.update(&[egg_track(id, 0.6, left)], DAffine2::IDENTITY, |_| true, |_| true);
+            assert_eq!(map.waiting().count(), 1, "egg {id}");
+            map.get_mut(id).unwrap().record_attempt(DVec2::X, GraspOutcome::Stowed);
+        }
+        assert!(map.eggs.iter().all(|egg| egg.fate == Fate::Collected));
+    }
+
+    #[test]
+    fn a_pebble_is_kept_off_but_not_fetched_unless_eggs_are_that_small_or_it_is_partly_hidden() {
+        let pebble = EggTrack { width: 0.026, length: 0.034, ..egg_track(1, 0.6, 0.0) };
+        for (egg_width, track, wanted) in
+            [(0.044, pebble, 0), (0.026, pebble, 1), (0.044, EggTrack { hidden: true, ..pebble }, 1)]
+        {
+            let mut map = EggMap::new(egg_width);
+            (0..WELL_SEEN_FRAMES).for_each(|_| map.update(&[track], DAffine2::IDENTITY, |_| true, |_| true));
+            assert_eq!((map.on_floor().count(), map.waiting().count(), map.to_message().len()), (1, wanted, wanted));
+        }
     }
 
     #[test]

@@ -52,7 +52,7 @@ impl WorldModel {
             pose_filter: PoseFilter::at_home(&setup.pen, body_pose, correction),
             obstacles: ObstacleMap::new(floor.grid, &setup.pen),
             floor,
-            eggs: EggMap::default(),
+            eggs: EggMap::new(setup.config.egg_width),
             hens: HenMap::default(),
             markers: MarkerMap::new(&setup.pen),
             now: 0.0,

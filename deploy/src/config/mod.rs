@@ -166,6 +166,7 @@ impl Config {
         let robot = RobotConfig::from_file(source, &file)?;
 
         let mut mission = file.mission.to_mission(source, robot.basket_pockets())?;
+        mission.egg_width = egg_width;
         file.odometry.apply_to_mission(source, &mut mission)?;
         if let (Some(rig), Some(mount)) = (&mut rig, &file.mount) {
             rig.own_parts = mount.own_parts(source)?;
