@@ -41,7 +41,9 @@ class Label:
         return Label(name, {"size": runs["size"], "counts": runs["counts"].decode()}, is_ignored)
 
     def mask(self) -> Mask:
-        return np.asarray(rle.decode(self.runs), dtype=bool)
+        is_compressed = isinstance(self.runs["counts"], str)
+        runs = self.runs if is_compressed else rle.frPyObjects(self.runs, *self.runs["size"])
+        return np.asarray(rle.decode(runs), dtype=bool)
 
 
 @dataclass
