@@ -40,15 +40,15 @@ impl NetworkErrors {
         obstacle_recall: 1.0,
     };
 
-    /// From `clutch sim --seed 31 --runs 4 --minutes 0.4`. Those missions show few eggs, so the eggs' recall is rough.
+    /// The means of `clutch sim --seed 31 --runs 6 --minutes 0.4`. Those missions show few eggs, so the eggs' recall is rough.
     pub(super) const IN_FURNISHED_COOP: Self = Self {
-        egg_recall: [1.0, 0.944, 0.221, 0.537],
-        hen_recall: [0.983, 0.978, 0.945, 0.967],
-        false_eggs_per_frame: 0.703,
-        false_hens_per_frame: 0.263,
-        pixel_error: 0.76,
-        floor_recall: 0.9925,
-        obstacle_recall: 1.0,
+        egg_recall: [0.85, 0.841, 0.484, 0.681],
+        hen_recall: [1.0, 0.949, 0.991, 0.924],
+        false_eggs_per_frame: 0.636,
+        false_hens_per_frame: 0.218,
+        pixel_error: 1.62,
+        floor_recall: 0.9945,
+        obstacle_recall: 0.9956,
     };
 
     /// The probability that an object is found. Beyond the last bin, no egg is found, and hens are found as within it.

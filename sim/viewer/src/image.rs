@@ -11,8 +11,9 @@ use re_sdk_types::datatypes::{ChannelDatatype, Rgba32};
 use crate::layout::IMAGE;
 use crate::palette::{EGG_CLASS, HEN_CLASS};
 
-/// Larger images are reduced to fit this, which keeps a saved view small.
-const MAX_SIZE: Size = Size::new(1280, 1280);
+/// Larger images are reduced to fit this, which keeps a saved view small. A mission's image has only a corner of the window.
+pub(crate) const MAX_SIZE: Size = Size::new(1280, 1280);
+pub(crate) const MAX_SIZE_IN_MISSION: Size = Size::new(640, 640);
 const JPEG_QUALITY: u8 = 85;
 const MASK_OPACITY: f32 = 0.35;
 
@@ -32,15 +33,15 @@ pub(crate) fn log_legend(stream: &RecordingStream, classes: &[String]) -> Record
     stream.log_static(IMAGE, &AnnotationContext::new(legend.chain([background])))
 }
 
-pub(crate) fn log(stream: &RecordingStream, frame: &Frame) -> RecordingStreamResult<()> {
+pub(crate) fn log(stream: &RecordingStream, frame: &Frame, max_size: Size) -> RecordingStreamResult<()> {
     let full_size = frame.size();
     if full_size.area() == 0 {
         return Ok(());
     }
     let mut image = Image::default();
     frame.pixels().convert(&mut image);
-    if full_size.width > MAX_SIZE.width || full_size.height > MAX_SIZE.height {
-        image = image.resized_to_fit(MAX_SIZE);
+    if full_size.width > max_size.width || full_size.height > max_size.height {
+        image = image.resized_to_fit(max_size);
     }
     let size = image.size();
     let jpeg = if size == full_size && !frame.jpeg.is_empty() {

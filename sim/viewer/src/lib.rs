@@ -156,7 +156,7 @@ fn log_updates(
     ground::log_grid(stream)?;
     let mut logged_stage = None;
     for Update { frame, simulation } in updates {
-        log_frame(stream, &frame)?;
+        log_frame(stream, &frame, simulation.is_some())?;
         pool.push(frame).ok();
         let Some(simulation) = simulation else { continue };
         if logged_stage.is_none() {
@@ -170,9 +170,9 @@ fn log_updates(
     Ok(())
 }
 
-fn log_frame(stream: &RecordingStream, frame: &Frame) -> RecordingStreamResult<()> {
+fn log_frame(stream: &RecordingStream, frame: &Frame, is_mission: bool) -> RecordingStreamResult<()> {
     stream.set_time_sequence(layout::TIMELINE, frame.sequence.cast_signed());
-    image::log(stream, frame)?;
+    image::log(stream, frame, if is_mission { image::MAX_SIZE_IN_MISSION } else { image::MAX_SIZE })?;
     ground::log(stream, frame)?;
     for (stage, milliseconds) in frame.latencies.in_milliseconds() {
         stream.log(format!("{}/{stage}", layout::LATENCIES), &Scalars::single(milliseconds))?;

@@ -135,7 +135,11 @@ impl MissionRunner<'_> {
             }
             let seconds = simulation.now().as_secs_f64();
             let status = simulation.status();
-            if mission_status::has_changed(status, &last_status) {
+            let has_changed = match simulation.stage() {
+                Stage::Mapping => status.state != last_status.state || status.reason != last_status.reason,
+                Stage::Collecting => mission_status::has_changed(status, &last_status),
+            };
+            if has_changed {
                 self.print_status(simulation)?;
                 last_status.clone_from(status);
             }
