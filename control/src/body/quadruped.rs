@@ -161,7 +161,7 @@ impl Quadruped {
         let gripper = self.arm.pose();
         let has_leg_moved = soles.iter().zip(soles_before).any(|(now, before)| now.distance(before) > MOTION_THRESHOLD);
         self.was_moving = has_leg_moved || gripper != gripper_before;
-        self.is_stepping = !command.hold && self.gait.is_stepping();
+        self.is_stepping = !command.hold && !self.nudge.is_under_way() && self.gait.is_stepping();
         self.integrate_odometry(seconds);
 
         if self.rise.is_some() {
@@ -193,9 +193,15 @@ impl Quadruped {
     fn move_limbs(&mut self, command: &BaseCommand, seconds: f64) {
         let should_stand = command.up && !self.is_taking_over();
         let is_up = should_stand && self.is_at_full_height();
-        let may_walk = is_up && command.grasp.is_none() && self.arm.is_idle() && !self.nudge.is_under_way();
+        let may_walk = is_up && command.grasp.is_none() && self.arm.is_idle();
         if may_walk && command.nudge {
             self.nudge.begin();
+        }
+        // Feet that a hold has caught in mid stride stay where they are, since a step would rock the body against the hen.
+        if self.nudge.is_under_way() {
+            self.gait.hold(seconds);
+            self.nudge.advance(seconds);
+            return;
         }
         let mut twist = if may_walk { command.twist } else { Twist::default() };
         // Without this, a turn on the spot would wander by several centimetres.
@@ -206,7 +212,6 @@ impl Quadruped {
         self.gait.advance(&twist, attitude_to_level, seconds);
 
         if self.gait.is_standing() {
-            self.nudge.advance(seconds);
             if is_up && let Some(grasp) = &command.grasp {
                 self.arm.begin(grasp, &self.body, self.body_pose());
             } else if self.is_at_full_height() {

@@ -7,6 +7,7 @@ mod nudging;
 mod waits;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use clutch_bus::messages::{Grasp, Odometry, Status, Twist};
 use clutch_bus::{Bus, BusError, Clock, GRASP, ODOMETRY, Publisher, Subscriber, Time};
@@ -28,6 +29,9 @@ use crate::{
     Recall, Scheduling, State,
 };
 
+/// A robot whose basket is emptied within this time goes on with its search. Later, the hens may have laid anywhere.
+const SEARCH_MEMORY: Duration = Duration::from_secs(300);
+
 pub(crate) struct Collector {
     setup: MissionSetup,
     base: Box<dyn Base>,
@@ -40,6 +44,8 @@ pub(crate) struct Collector {
     mission: Option<Mission>,
     /// The mission before, whose eggs the status still lists.
     last_mission: Option<Mission>,
+    /// When a mission was last stepped.
+    last_worked: Time,
     /// The stamp of the last frame that the mission saw.
     last_frame: Time,
     /// What the base was last told.
@@ -85,6 +91,7 @@ impl Collector {
             nudging: NudgeTimer::default(),
             mission: None,
             last_mission: None,
+            last_worked: Time::default(),
             last_frame: Time::default(),
             command: BaseCommand::default(),
             base_state: BaseState::default(),
@@ -101,8 +108,7 @@ impl Collector {
             self.end_mission();
         }
         let hold = self.look(tick.now).and_then(|()| self.check_saved(machine)).err();
-        let would_step_on_hen = self.command.grasp.is_none() && self.hens.is_any_close(tick.now);
-        let hold = hold.or((self.hens.is_any_near(tick.now) || would_step_on_hen).then_some(Hold::Hen));
+        let hold = hold.or(self.must_hold_for_hen(tick.now).then_some(Hold::Hen));
         let event = self.drive(machine, hold.as_ref(), tick).unwrap_or_else(|fault| {
             self.end_mission();
             self.command = BaseCommand::freeze(None);
@@ -115,6 +121,19 @@ impl Collector {
         machine.situation.battery = self.base_state.battery_level;
         machine.situation.hold = hold;
         Action { velocity: self.command.twist, event, remark }
+    }
+
+    /// Bold hens gather round a robot that stands. So an arm that has its egg goes on wherever it cannot touch them.
+    fn must_hold_for_hen(&self, now: Time) -> bool {
+        let BaseState { finished_grasp, is_gripping, .. } = self.base_state;
+        match self.command.grasp {
+            None => self.hens.is_any_near(now) || self.hens.is_any_close(now),
+            Some(_) if !self.base.is_local() => self.hens.is_any_near(now),
+            // From the end of a pick, our own arm stays above the trunk.
+            Some(grasp) if grasp.action != Grasp::PICK || grasp.id == finished_grasp => false,
+            Some(_) if is_gripping => self.hens.is_any_near(now) && self.hens.is_any_close(now),
+            Some(_) => self.hens.is_any_near(now),
+        }
     }
 
     /// Gives the mission what is new, unless the robot cannot see.
@@ -221,16 +240,24 @@ impl Collector {
             return Ok(Decision::Command(BaseCommand { grasp, ..BaseCommand::stand() }));
         };
         let Some(mission) = &mut self.mission else {
-            self.mission = Some(Mission::new(&self.setup, body_pose, &machine.saved));
+            let mut mission = Mission::new(&self.setup, body_pose, &machine.saved);
+            if let Some(earlier) =
+                self.last_mission.as_ref().filter(|_| tick.now.since(self.last_worked) < SEARCH_MEMORY)
+            {
+                mission.take_over(earlier);
+            }
+            self.mission = Some(mission);
             machine.saved.at_home = false;
             self.update_recall(machine);
             return Ok(wait);
         };
 
+        self.last_worked = tick.now;
         let config = &self.setup.config;
         let input = MissionInput {
             seconds: tick.elapsed.min(2 * CONTROL_PERIOD).as_secs_f64(),
             body_pose,
+            last_twist: self.command.twist,
             finished_grasp: self.base_state.finished_grasp,
             free_pocket: machine.saved.free_pocket(config.pockets),
             near_hens: self.hens.near(),

@@ -8,12 +8,12 @@ const MAX_OUTAGE: f64 = 60.0;
 /// The robot watches a near hen for this long, before it may turn away from her.
 const HEN_PATIENCE: f64 = 1.0;
 /// The arm waits this long before it gives a pick up, since that costs another approach.
-const ARM_PATIENCE: f64 = 15.0;
+const ARM_PATIENCE: f64 = 8.0;
 /// After this long near hens the robot turns home, and after this long it lies down where it is.
 const HEN_RECALL_TIME: f64 = 90.0;
 const MAX_HEN_WAIT: f64 = 120.0;
 /// Among tame hens the robot waits often. Each second of work makes up for this many of waiting for them.
-const HEN_RECOVERY: f64 = 4.0;
+const HEN_RECOVERY: f64 = 10.0;
 /// A robot that must lie down gives a hen this long to step aside.
 const HEN_GRACE: f64 = 8.0;
 /// A paused robot stands for this long, and then lies down. It stays paused.

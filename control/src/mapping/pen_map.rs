@@ -49,6 +49,8 @@ impl PenMap {
         if pen.longest_side() > Pen::MAX_SIDE + MAX_SIDE_ERROR {
             return Err(MappingError::TooLarge { side: pen.longest_side() });
         }
+        // The outline is that of the cells which were seen clear.
+        pen.outline_tolerance = RESOLUTION;
         pen.obstacles = self.floor.centres(Occupancy::Occupied).map(Into::into).collect();
         pen.markers.clone_from(&self.markers);
         pen.marker_side = self.marker_side;

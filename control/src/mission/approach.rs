@@ -18,7 +18,9 @@ const FINAL_APPROACH: f64 = 0.12;
 /// An arm that can do so takes an egg from this many metres beyond its least reach, where the image holds all of the egg.
 const REACH_MARGIN: f64 = 0.02;
 /// The robot stands this many metres further from a nest box than from other things, since its elbow rises ahead of it.
-const ELBOW_CLEARANCE: f64 = 0.06;
+const ELBOW_CLEARANCE: f64 = 0.03;
+/// The wall behind an egg, or an egg beside it that the network missed, may seem to stand this many metres before it.
+const BLURRED_DISTANCE: f64 = 0.1;
 /// The open jaws come down this many metres to each side of an egg.
 const JAW_OFFSET: f64 = 0.05;
 /// A jaw is surely clear of a wall if the map has this many metres between them.
@@ -56,10 +58,9 @@ pub(super) fn best(map: &PlanningMap, egg: &Egg) -> Option<Candidate> {
 
 /// Whether the arm can still get to an egg from a place. The robot learns of the furniture only as it comes near.
 pub(super) fn has_way_in(map: &PlanningMap, from: DVec2, egg: &Egg) -> bool {
-    // The wall behind an egg may seem to be on its cell.
-    let before_egg = egg.position.move_towards(from, 1.5 * RESOLUTION);
+    let before_egg = egg.position.move_towards(from, BLURRED_DISTANCE);
     let mut way = map.grid.cells_between(from, egg.position).map(|cell| map.grid.centre(cell)).chain([egg.position]);
-    way.all(|point| map.headroom_at(point) != Headroom::None)
+    way.all(|point| map.headroom_at(point) != Headroom::None && map.world.pen.distance_to_keep_out(point.into()) > 0.0)
         && map.grid.cells_between(from, before_egg).all(|cell| map.cell_clearance(cell) >= RESOLUTION * 0.99)
 }
 

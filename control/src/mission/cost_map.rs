@@ -16,11 +16,13 @@ pub(super) struct Margins {
     pub(super) obstacle: f32,
     pub(super) unseen_floor: f32,
     pub(super) hen: f32,
+    /// It is infinite in a plan that may wait for such a hen.
+    pub(super) resting_hen: f32,
 }
 
 impl Margins {
     fn least_fixed(self) -> f32 {
-        self.obstacle.min(self.unseen_floor)
+        self.obstacle.min(self.unseen_floor).min(self.resting_hen)
     }
 }
 

@@ -18,9 +18,10 @@ const WELL_SEEN_FRAMES: u32 = 15;
 const MISSING_FRAMES: u32 = 23;
 /// One that is not well seen is worth a look from this many frames, and is dismissed once this many in a row lack it.
 const GLIMPSE_FRAMES: u32 = 4;
-/// Frames count for or against an egg within this many metres, and it has at most this many more against it than for it.
-const JUDGING_RANGE: f64 = 1.0;
+/// Within the trusted range, an egg has at most this many more frames against it than for it.
 const MAX_DOUBT: i32 = 20;
+/// Once more frames are against it, it is believed again only with this many more for it.
+const CONVINCING_EVIDENCE: i32 = 10;
 /// What is narrower than this share of a typical egg, and shorter than that egg is wide, is a pebble.
 const MIN_WIDTH_SHARE: f64 = 0.7;
 /// Two entries within this many metres may be the same egg.
@@ -51,6 +52,8 @@ pub(super) struct Egg {
     pub(super) approaches: Vec<DVec2>,
     /// How many of those attempts got as far as a grasp.
     grasps: u8,
+    /// How many of them were broken off for a hen.
+    interruptions: usize,
     /// How often something was picked at its place before it turned up there.
     reappearances: u8,
     /// How often the robot came for it and could not reach it.
@@ -66,6 +69,7 @@ pub(super) struct Egg {
     frames_absent: u32,
     /// The frames that have shown it, less those that have shown its position without it.
     evidence: i32,
+    is_doubted: bool,
 }
 
 impl Egg {
@@ -89,7 +93,12 @@ impl Egg {
 
     /// Whether it is a stone or a feather, which the network calls an egg only now and then.
     fn is_dismissed(&self) -> bool {
-        self.approaches.is_empty() && (self.evidence < 0 || (!self.is_well_seen() && self.is_missing()))
+        self.approaches.is_empty() && (self.is_doubted || (!self.is_well_seen() && self.is_missing()))
+    }
+
+    /// What is dismissed may still be an egg that is hard to see, unless the network has stopped showing it.
+    fn may_be_an_egg(&self) -> bool {
+        !self.is_dismissed() || (self.is_well_seen() && !self.is_missing())
     }
 
     fn is_missing(&self) -> bool {
@@ -102,7 +111,7 @@ impl Egg {
         if outcome != GraspOutcome::NotSeen {
             self.grasps += 1;
         }
-        let may_try_again = self.grasps < MAX_GRASPS && self.approaches.len() < MAX_APPROACHES;
+        let may_try_again = self.grasps < MAX_GRASPS && self.approaches.len() - self.interruptions < MAX_APPROACHES;
         self.fate = match outcome {
             GraspOutcome::Stowed => Fate::Collected,
             GraspOutcome::Uncertain => Fate::Unconfirmed,
@@ -112,6 +121,12 @@ impl Egg {
             GraspOutcome::NotSeen => Fate::NotSeenAgain,
             _ => Fate::NotGrasped,
         };
+    }
+
+    /// Records an attempt that says nothing against the egg. The next one still comes from another side.
+    pub(super) fn record_interruption(&mut self, direction: DVec2) {
+        self.approaches.push(direction);
+        self.interruptions += 1;
     }
 
     /// How badly an observation fits this egg, in metres. The track that matched it last is preferred.
@@ -131,7 +146,8 @@ impl Egg {
         self.is_too_small = observation.is_too_small;
         self.frames_seen += 1;
         self.frames_absent = 0;
-        self.evidence += i32::from(observation.range < JUDGING_RANGE);
+        self.evidence += i32::from(observation.range < TRUSTED_RANGE);
+        self.is_doubted &= self.evidence < CONVINCING_EVIDENCE;
     }
 }
 
@@ -194,9 +210,9 @@ impl EggMap {
         self.eggs.iter().filter(|egg| !egg.is_dismissed())
     }
 
-    /// The eggs that have not been collected, including those that were given up.
+    /// What the robot must not tread on: the eggs that have not been collected, and all that may be one.
     pub(super) fn on_floor(&self) -> impl Iterator<Item = &Egg> {
-        self.believed().filter(|egg| egg.is_on_floor())
+        self.eggs.iter().filter(|egg| egg.is_on_floor() && egg.may_be_an_egg())
     }
 
     /// The eggs that are still to be collected.
@@ -247,7 +263,8 @@ impl EggMap {
         for egg in self.unmatched(&matched).filter(|egg| is_in_view(egg.position)) {
             let range = egg.position.distance(pen_from_robot.translation);
             egg.frames_absent += u32::from(range < TRUSTED_RANGE || !egg.is_well_seen());
-            egg.evidence = (egg.evidence - i32::from(range < JUDGING_RANGE)).max(-MAX_DOUBT);
+            egg.evidence = (egg.evidence - i32::from(range < TRUSTED_RANGE)).max(-MAX_DOUBT);
+            egg.is_doubted |= egg.evidence < 0;
         }
         self.forget_duplicates();
     }
@@ -282,6 +299,7 @@ impl EggMap {
             reappearances,
             approaches: Vec::new(),
             grasps: 0,
+            interruptions: 0,
             failed_visits: 0,
             retry_at: 0.0,
             was_seen_near: false,
@@ -289,6 +307,7 @@ impl EggMap {
             frames_seen: 1,
             frames_absent: 0,
             evidence: 1,
+            is_doubted: false,
         });
         self.last_id
     }
@@ -323,6 +342,14 @@ impl EggMap {
         }
     }
 
+    /// A map for the next mission, in which the eggs that were given up for this reason wait again.
+    pub(super) fn left_on_floor(&self, reason: Fate) -> Self {
+        let eggs = self.on_floor().map(|egg| Egg { failed_visits: 0, retry_at: 0.0, ..egg.clone() });
+        let mut map = Self { eggs: eggs.collect(), ..*self };
+        map.reinstate(reason);
+        map
+    }
+
     /// Forgets the eggs that lie on the floor, and keeps the record of the others.
     pub(super) fn forget_floor(&mut self) {
         self.eggs.retain(|egg| !egg.is_on_floor());
@@ -355,11 +382,41 @@ mod tests {
     }
 
     #[test]
-    fn what_is_detected_only_now_and_then_is_neither_a_goal_nor_an_obstacle() {
+    fn what_is_detected_only_now_and_then_is_not_fetched_but_is_kept_off() {
         let stone = map_after(|frame| frame % 20 >= 14);
-        assert_eq!((stone.on_floor().count(), stone.waiting().count(), stone.to_message().len()), (0, 0, 0));
+        assert_eq!((stone.on_floor().count(), stone.waiting().count(), stone.to_message().len()), (1, 0, 0));
+        assert_eq!(map_after(|frame| frame % 50 < 2).on_floor().count(), 0, "a flicker is no obstacle");
         let egg_under_straw = map_after(|frame| frame % 20 < 14);
         assert_eq!(egg_under_straw.waiting().filter(|egg| egg.is_well_seen()).count(), 1);
+    }
+
+    #[test]
+    fn what_is_detected_in_half_of_the_frames_does_not_come_and_go() {
+        let mut map = map_after(|frame| frame % 10 < 5);
+        (0..8).for_each(|_| show(&mut map, false));
+        for frame in 0..100 {
+            show(&mut map, frame % 24 < 12);
+            assert_eq!(map.waiting().count(), 0, "frame {frame}");
+        }
+    }
+
+    #[test]
+    fn misses_from_afar_do_not_count_against_an_egg() {
+        let mut map = EggMap::new(0.044);
+        for frame in 0..200 {
+            let track = (frame % 20 < 6).then(|| egg_track(1, 0.9, 0.0));
+            map.update(track.as_slice(), DAffine2::IDENTITY, |_| true, |_| true);
+        }
+        assert_eq!(map.waiting().count(), 1);
+    }
+
+    #[test]
+    fn picks_that_hens_interrupt_do_not_use_up_an_eggs_attempts() {
+        let mut map = map_after(|_| true);
+        let egg = map.get_mut(1).unwrap();
+        (0..MAX_APPROACHES).for_each(|_| egg.record_interruption(DVec2::X));
+        egg.record_attempt(DVec2::X, GraspOutcome::Missed);
+        assert_eq!(egg.fate, Fate::Waiting);
     }
 
     #[test]

@@ -27,6 +27,7 @@ pub(super) struct FloorMap {
     pub(super) grid: Grid,
     pub(super) cells: Vec<Cell>,
     wall_clearances: Arc<[f32]>,
+    rooms: Arc<[f32]>,
 }
 
 impl FloorMap {
@@ -38,13 +39,15 @@ impl FloorMap {
     /// The same for a part of the pen.
     pub(super) fn on(grid: Grid, pen: &Pen) -> Self {
         let wall_clearances = grid.cells().map(|cell| pen.clearance_at(grid.centre(cell).into()) as f32).collect();
-        Self { grid, cells: vec![Cell::default(); grid.cell_count()], wall_clearances }
+        let rooms = grid.cells().map(|cell| pen.room_at(grid.centre(cell).into()) as f32).collect();
+        Self { grid, cells: vec![Cell::default(); grid.cell_count()], wall_clearances, rooms }
     }
 
     /// Moves the map onto a grid that holds its own.
     pub(super) fn extend(&mut self, grid: Grid, pen: &Pen) {
         let clearance_at = |point: DVec2| pen.clearance_at(point.into()) as f32;
         self.wall_clearances = grid.extend_layer(self.grid, &self.wall_clearances, clearance_at).into();
+        self.rooms = grid.extend_layer(self.grid, &self.rooms, |point| pen.room_at(point.into()) as f32).into();
         self.cells = grid.extend_layer(self.grid, &self.cells, |_| Cell::default());
         self.grid = grid;
     }
@@ -52,6 +55,11 @@ impl FloorMap {
     /// The distance from a cell to the nearest wall or keep-out zone. It is negative where the robot may not be.
     pub(super) fn wall_clearance(&self, cell: CellIndex) -> f64 {
         self.wall_clearances[cell].into()
+    }
+
+    /// The cell's [`Pen::room_at`].
+    pub(super) fn room(&self, cell: CellIndex) -> f64 {
+        self.rooms[cell].into()
     }
 
     pub(super) fn is_seen(&self, cell: CellIndex) -> bool {
@@ -69,6 +77,12 @@ impl FloorMap {
         self.cells.fill(Cell::default());
         for cell in self.grid.cells_within(robot, radius) {
             self.cells[cell].frames_clear = FRAMES_TO_CLEAR;
+        }
+    }
+
+    pub(super) fn forget_visits(&mut self) {
+        for cell in &mut self.cells {
+            *cell = Cell { frames_clear: cell.frames_clear, ..Cell::default() };
         }
     }
 

@@ -7,7 +7,7 @@ use super::egg_map::Egg;
 use super::goal::{Candidate, Goal, Purpose, cheapest};
 use super::planning_map::PlanningMap;
 use super::world_model::WorldModel;
-use super::{HOME_TOLERANCE, MissionKind, approach, viewpoint};
+use super::{MissionKind, approach, viewpoint};
 
 /// The cost of standing one metre from where the robot should, in metres of walking. It outweighs any walk.
 const POSITION_ERROR_COST: f64 = 20.0;
@@ -45,7 +45,7 @@ pub(super) fn select(map: &PlanningMap) -> Selection {
         None => {
             // False obstacles can shut the robot in for a while. It cannot tell then whether anything is left.
             let home = home_goal(map);
-            if is_home(map, home.position) { Selection::Finished } else { Selection::Go(home) }
+            if map.world.is_home(home.position) { Selection::Finished } else { Selection::Go(home) }
         }
     }
 }
@@ -55,12 +55,8 @@ pub(super) fn home_goal(map: &PlanningMap) -> Goal {
     let pen = &map.world.pen;
     let home = pen.home_position();
     let position = best_position(map, |position| position.distance(home));
-    let target = if is_home(map, position) { home + FAR_AWAY * DVec2::from_angle(pen.home.heading) } else { home };
+    let target = if map.world.is_home(position) { home + FAR_AWAY * DVec2::from_angle(pen.home.heading) } else { home };
     Goal { purpose: Purpose::Home, position, target }
-}
-
-fn is_home(map: &PlanningMap, position: DVec2) -> bool {
-    position.distance(map.world.pen.home_position()) < HOME_TOLERANCE
 }
 
 /// The nearest place that is well clear of all hens.

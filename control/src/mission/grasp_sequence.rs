@@ -213,7 +213,9 @@ impl GraspSequence {
 
         // An egg that is nearer than planned is taken from here if the arm can, since the robot does not see behind it.
         let DVec2 { x: ahead, y: left } = track_position(egg);
-        let error = dvec2(ahead - ahead.clamp(config.reach, self.reach), left);
+        // An arm that is stretched beyond its limit holds an egg by the edge, and may drop it.
+        let farthest = self.reach.min(config.max_reach() - ALIGNMENT_TOLERANCE.x).max(config.reach);
+        let error = dvec2(ahead - ahead.clamp(config.reach, farthest), left);
         let tolerance = if standstill.is_some() { ALIGNMENT_TOLERANCE * 2.0 } else { ALIGNMENT_TOLERANCE };
         if !error.abs().cmplt(tolerance).all() {
             self.stage = Stage::Aligning { last_seen_at: now, standstill: None };

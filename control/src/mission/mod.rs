@@ -25,6 +25,7 @@ mod grasp_sequence;
 mod headroom;
 mod hen_map;
 mod last_frame;
+mod look_around;
 mod marker_map;
 mod noise;
 mod observations;
@@ -33,6 +34,7 @@ mod path_follower;
 mod path_planner;
 mod pen;
 mod pen_check;
+mod picking;
 mod planner;
 mod planning_map;
 mod pose_filter;
@@ -49,19 +51,17 @@ mod world_model;
 
 use blind_spot::BlindSpotGuard;
 pub use blind_spot::BlindSpots;
-use clutch_bus::messages::{EggTrack, Fate, Grasp, Twist};
+use clutch_bus::messages::{Fate, Grasp, Twist};
 use clutch_geometry::BodyPose;
 pub use config::MissionConfig;
-use egg_map::EggId;
 use goal::Purpose;
-use grasp_sequence::{GraspInput, GraspOutcome, GraspSequence, GraspStep};
+use grasp_sequence::GraspSequence;
 use last_frame::LastFrame;
 pub(crate) use noise::{marker_std_devs, odometry_std_devs};
 pub use pen::{HomePose, Pen, PenMarker};
 pub use pen_check::PenProblem;
 pub use planner::time_plan;
 use planner::{Objective, Plan, Planner};
-use pose_filter::Fix;
 pub(crate) use pose_filter::{MIN_MARKERS_FOR_FIX, OdometryStep, planar_pose};
 pub use reachable_floor::ReachableFloor;
 use setup::TimeLimits;
@@ -71,20 +71,15 @@ use task::Task;
 use trip::Trip;
 use world_model::WorldModel;
 
-use crate::base::tilt;
 use crate::hens::NearHen;
 use crate::hold::WaitTimer;
 use crate::{Ending, Fault, Recall, SavedState, TopSpeeds};
 
 /// How long the robot stands to look at a goal, or to wait for one, in seconds.
 const DWELL_TIME: f64 = 0.8;
-/// The robot is at home within this many metres.
-const HOME_TOLERANCE: f64 = 0.15;
 /// It waits this many seconds for its way to clear. Meanwhile it turns only if that would be at this many radians a second.
-const MAX_BLOCKED_TIME: f64 = 6.0;
+const MAX_BLOCKED_TIME: f64 = 8.0;
 const MIN_TURN_AWAY_RATE: f64 = 0.4;
-/// A robot that has to find its place again more often than this is lost for good.
-const MAX_RELOCALISATIONS: u8 = 4;
 /// After a stall the robot tries another goal. A second stall within this many seconds ends the mission.
 const STALL_MEMORY: f64 = 45.0;
 
@@ -93,6 +88,8 @@ pub(crate) struct MissionInput<'a> {
     /// The length of the step.
     pub(crate) seconds: f64,
     pub(crate) body_pose: BodyPose,
+    /// What the base was really told in the step before. A hold overrides the mission's command.
+    pub(crate) last_twist: Twist,
     /// The last request that the gripper has finished.
     pub(crate) finished_grasp: u32,
     /// A pocket that is known to be empty.
@@ -167,6 +164,13 @@ impl Mission {
         }
     }
 
+    /// Goes on with the search of an earlier mission, if that went home only because the basket was full.
+    pub(crate) fn take_over(&mut self, earlier: &Self) {
+        if earlier.is_localised && earlier.returning.is_some_and(|returning| returning.recall == Recall::BasketFull) {
+            self.world.take_over(&earlier.world);
+        }
+    }
+
     /// Sends the robot home, once it has stowed what it holds and knows its place. The first reason is kept.
     pub(crate) fn recall(&mut self, recall: Recall) {
         if self.returning.is_some() {
@@ -184,23 +188,6 @@ impl Mission {
             self.last_progress = self.world.now;
             self.reconsider();
         }
-    }
-
-    /// Tells the mission that the arm has been withdrawn. Whatever it held has been laid on the floor.
-    pub(crate) fn abort_grasp(&mut self) {
-        if let Task::PickUp { egg, sequence } = &self.task {
-            if sequence.is_stowing() {
-                self.world.eggs.set_fate(*egg, Fate::Unconfirmed);
-            }
-            self.set_task(Task::SelectGoal);
-        }
-    }
-
-    /// Gives up a pick whose jaws are still open. The egg is tried again later, from another side.
-    pub(crate) fn postpone_grasp(&mut self) {
-        let Task::PickUp { egg, sequence: GraspSequence { reach, .. } } = self.task else { return };
-        self.record_attempt(egg, GraspOutcome::NotSeen);
-        goal_selection::postpone(&mut self.world, Purpose::Collect { egg, reach });
     }
 
     /// Ends the mission where it is.
@@ -240,7 +227,7 @@ impl Mission {
             let twist = if is_blocked && twist.angular.z.abs() < MIN_TURN_AWAY_RATE { Twist::default() } else { twist };
             command.twist = self.blind_spot.filter(twist, odometry_from_robot, config);
         }
-        self.stalls.observe_step(command.twist, odometry_from_robot, input.seconds);
+        self.stalls.observe_step(input.last_twist, odometry_from_robot, input.seconds);
         Ok(command)
     }
 
@@ -348,35 +335,6 @@ impl Mission {
         self.planner.request(&self.world, objective, current);
     }
 
-    fn look_around(&mut self) -> Twist {
-        let Task::LookAround { remaining_angle, started_at } = self.task else { return Twist::default() };
-        if self.world.now - started_at > self.limits().look_around {
-            self.end(Ending::Stuck);
-        } else if remaining_angle > 0.0 {
-            return self.world.config.limited_twist(0.0, self.world.config.max_turn_rate);
-        } else {
-            self.finish_looking_around();
-        }
-        Twist::default()
-    }
-
-    fn finish_looking_around(&mut self) {
-        match self.world.pose_filter.relocalise(self.is_localised) {
-            Fix::None if !self.is_localised => self.end(Ending::Lost),
-            Fix::None | Fix::Confirmed if self.is_localised => self.set_task(Task::SelectGoal),
-            _ if self.relocalisations >= MAX_RELOCALISATIONS => self.end(Ending::Lost),
-            fix => {
-                self.is_localised = true;
-                self.relocalisations += 1;
-                self.set_task(Task::SelectGoal);
-                if fix == Fix::Elsewhere {
-                    self.world.clear_maps();
-                    self.set_task(Task::look_around(self.world.now));
-                }
-            }
-        }
-    }
-
     fn wait(&mut self, until: f64, then_postpone: Option<Purpose>) {
         if self.world.now < until {
             return;
@@ -401,58 +359,13 @@ impl Mission {
                 self.set_task(Task::PickUp { egg, sequence });
             }
             (Purpose::Collect { .. }, None, _) => self.recall(Recall::BasketFull),
-            (Purpose::Home, _, Some(Return { recall, .. })) if !is_overdue && self.is_home() => {
+            (Purpose::Home, _, Some(Return { recall, .. }))
+                if !is_overdue && self.world.is_home(self.world.pose_filter.position()) =>
+            {
                 self.end(Ending::AtHome(recall));
             }
             (purpose, ..) => self.set_task(Task::Wait { until: now + DWELL_TIME, then_postpone: Some(purpose) }),
         }
         Twist::default()
-    }
-
-    fn pick_up(&mut self, egg_tracks: &[EggTrack], input: &MissionInput) -> Result<MissionCommand, Fault> {
-        let Task::PickUp { egg, ref mut sequence } = self.task else {
-            return Ok(MissionCommand::default());
-        };
-        let robot_from_pen = self.world.pose_filter.pen_from_robot().inverse();
-        let grasp_input = GraspInput {
-            now: self.world.now,
-            expected_position: self.world.eggs.get(egg).map(|egg| robot_from_pen.transform_point2(egg.position)),
-            egg_tracks,
-            new_floor: self.last_frame.new_floor.as_ref(),
-            tilt: tilt(input.body_pose),
-            finished_grasp: input.finished_grasp,
-        };
-        match sequence.step(&grasp_input, &self.world.config) {
-            GraspStep::Drive(twist) => Ok(MissionCommand::drive(twist)),
-            GraspStep::Request(grasp) => Ok(MissionCommand { twist: Twist::default(), grasp: Some(grasp) }),
-            GraspStep::GripperTimeout => {
-                Err(Fault("the gripper does not finish; check what answers clutch/grasp".into()))
-            }
-            GraspStep::Finished(GraspOutcome::NotSeen) if self.world.is_under_hen(egg) => {
-                self.postpone_goal();
-                Ok(MissionCommand::default())
-            }
-            GraspStep::Finished(outcome) => {
-                self.record_attempt(egg, outcome);
-                if input.free_pocket.is_none() {
-                    self.recall(Recall::BasketFull);
-                }
-                Ok(MissionCommand::default())
-            }
-        }
-    }
-
-    fn record_attempt(&mut self, egg: EggId, outcome: GraspOutcome) {
-        tracing::debug!(self.world.now, egg, ?outcome);
-        self.set_task(Task::SelectGoal);
-        self.last_progress = self.world.now;
-        let approach_direction = self.world.pose_filter.pen_from_robot().x_axis;
-        if let Some(egg) = self.world.eggs.get_mut(egg) {
-            egg.record_attempt(approach_direction, outcome);
-        }
-    }
-
-    fn is_home(&self) -> bool {
-        self.world.pose_filter.position().distance(self.world.pen.home_position()) < HOME_TOLERANCE
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Each frame shows where things meet the floor. A cell becomes an obstacle once several frames have shown a foot on
 //! it, and stops being one once more frames have shown it clear. So the map forgets what has been moved.
+//!
+//! A hen that the network missed, or a patch of litter that it mistook, shows only for a moment. If the robot then turns
+//! away, no frame clears it. So an obstacle on floor that was mostly seen clear lasts only while frames keep showing it.
 
 use glam::DAffine2;
 
@@ -11,24 +14,48 @@ use crate::floor_frame::{FloorFrame, Shown};
 use crate::grid::{CellIndex, Grid};
 
 /// What a frame adds to a cell's evidence, or takes from it. A post is thinner than a cell, and shows in only some frames.
-const HIT: u8 = 3;
-const MISS: u8 = 1;
-const OBSTACLE_FROM: u8 = 9;
-const MAX_EVIDENCE: u8 = 24;
+const HIT: i8 = 3;
+const MISS: i8 = 1;
+const OBSTACLE_FROM: i8 = 9;
+const MAX_EVIDENCE: i8 = 24;
+/// The limit of a cell's long-term evidence, to either side.
+const MAX_HISTORY: i8 = 60;
+/// An obstacle that the long-term evidence is against lasts for this many frames.
+const TRANSIENT_FRAMES: u32 = 30;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
-    evidence: u8,
+    evidence: i8,
+    /// The same over a longer time. It is negative where the frames have mostly shown floor.
+    history: i8,
+    /// The number of the last frame that showed an obstacle there.
+    last_hit: u32,
     /// Whether the saved map has an obstacle there. That is the vote of many views, and a few frames can miss a post.
     was_mapped: bool,
     /// Whether the robot's body has been over the cell. Nothing low can be above it then.
     is_walked: bool,
 }
 
+impl Cell {
+    fn evidence_at(&self, frame: u32) -> i8 {
+        if self.history < 0 && frame - self.last_hit > TRANSIENT_FRAMES { 0 } else { self.evidence }
+    }
+
+    fn add(&mut self, evidence: i8, frame: u32) {
+        self.evidence = (self.evidence_at(frame) + evidence).clamp(0, MAX_EVIDENCE);
+        self.history = (self.history + evidence).clamp(-MAX_HISTORY, MAX_HISTORY);
+        if evidence > 0 {
+            self.last_hit = frame;
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct ObstacleMap {
     grid: Grid,
     cells: Vec<Cell>,
+    /// How many it has taken in.
+    frames: u32,
 }
 
 impl ObstacleMap {
@@ -36,9 +63,9 @@ impl ObstacleMap {
     pub(super) fn new(grid: Grid, pen: &Pen) -> Self {
         let mut cells = vec![Cell::default(); grid.cell_count()];
         for cell in pen.obstacles.iter().filter_map(|&point| grid.find(point.into())) {
-            cells[cell] = Cell { evidence: MAX_EVIDENCE, was_mapped: true, is_walked: false };
+            cells[cell] = Cell { evidence: MAX_EVIDENCE, history: MAX_HISTORY, was_mapped: true, ..Cell::default() };
         }
-        Self { grid, cells }
+        Self { grid, cells, frames: 0 }
     }
 
     /// Moves the map onto a grid that holds its own.
@@ -48,7 +75,7 @@ impl ObstacleMap {
     }
 
     pub(super) fn contains(&self, cell: CellIndex) -> bool {
-        self.cells[cell].evidence >= OBSTACLE_FROM
+        self.cells[cell].evidence_at(self.frames) >= OBSTACLE_FROM
     }
 
     /// Whether something stands on a cell now, or did when the pen was mapped.
@@ -63,7 +90,7 @@ impl ObstacleMap {
     /// The robot's body is over these cells, so nothing stands there.
     pub(super) fn mark_walked(&mut self, cells: impl Iterator<Item = CellIndex>) {
         for cell in cells {
-            self.cells[cell] = Cell { is_walked: true, ..Cell::default() };
+            self.cells[cell] = Cell { is_walked: true, history: -MAX_HISTORY, ..Cell::default() };
         }
     }
 
@@ -80,13 +107,13 @@ impl ObstacleMap {
     /// Takes in one frame, up to `range` from the robot.
     pub(super) fn update(&mut self, frame: FloorFrame, pen_from_robot: DAffine2, range: f64) {
         let robot_from_pen = pen_from_robot.inverse();
+        self.frames += 1;
         for cell in self.grid.cells_within(pen_from_robot.translation, range) {
-            let evidence = &mut self.cells[cell].evidence;
-            *evidence = match frame.at(robot_from_pen.transform_point2(self.grid.centre(cell))) {
-                Shown::ClearFloor | Shown::Egg => evidence.saturating_sub(MISS),
-                Shown::Obstacle => (*evidence + HIT).min(MAX_EVIDENCE),
-                Shown::BesideEgg | Shown::Nothing => *evidence,
-            };
+            match frame.at(robot_from_pen.transform_point2(self.grid.centre(cell))) {
+                Shown::ClearFloor | Shown::Egg => self.cells[cell].add(-MISS, self.frames),
+                Shown::Obstacle => self.cells[cell].add(HIT, self.frames),
+                Shown::BesideEgg | Shown::Nothing => {}
+            }
         }
     }
 }
@@ -136,6 +163,19 @@ mod tests {
         assert!(has(&map, BOOT), "a few frames may miss it");
         show(&mut map, 10, &[]);
         assert!(!has(&map, BOOT));
+    }
+
+    #[test]
+    fn what_shows_briefly_on_floor_that_was_long_clear_is_gone_soon_after_the_robot_turns_away() {
+        for (frames_clear, frames_shown, stays) in [(100, 5, false), (100, 25, true), (0, 5, true)] {
+            let mut map = map_with(&[]);
+            show(&mut map, frames_clear, &[]);
+            show(&mut map, frames_shown, &[BOOT]);
+            assert!(has(&map, BOOT));
+            let frame = FloorFrame { floor: &Default::default(), tracks: &Tracks::default() };
+            (0..=TRANSIENT_FRAMES).for_each(|_| map.update(frame, DAffine2::from_translation(ROBOT), 1.0));
+            assert_eq!(has(&map, BOOT), stays, "{frames_clear}, {frames_shown}");
+        }
     }
 
     #[test]

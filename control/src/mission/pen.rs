@@ -9,6 +9,8 @@ use glam::DVec2;
 pub struct Pen {
     /// The corners of the walls, in order.
     pub outline: Vec<[f64; 2]>,
+    /// How far beyond the outline the walls may really stand. Those of a mapped pen are among its obstacles too.
+    pub(crate) outline_tolerance: f64,
     /// The outlines of feeders, drinkers and other zones that the robot must not enter.
     pub keep_out: Vec<Vec<[f64; 2]>>,
     /// Points at which something stood when the pen was mapped. Each counts until the robot sees floor there.
@@ -54,7 +56,15 @@ impl Pen {
     /// A pen with no keep-out zones and no markers.
     pub fn new(outline: Vec<[f64; 2]>, home: HomePose) -> Self {
         let marker_side = Self::DEFAULT_MARKER_SIDE;
-        Self { outline, keep_out: Vec::new(), obstacles: Vec::new(), home, markers: Vec::new(), marker_side }
+        Self {
+            outline,
+            outline_tolerance: 0.0,
+            keep_out: Vec::new(),
+            obstacles: Vec::new(),
+            home,
+            markers: Vec::new(),
+            marker_side,
+        }
     }
 
     /// A pen whose walls are still to be found. Of an earlier description it keeps home and the keep-out zones.
@@ -67,8 +77,16 @@ impl Pen {
 
     /// The distance from a point to the nearest wall or keep-out zone. It is negative where the robot may not be.
     pub fn clearance_at(&self, point: [f64; 2]) -> f64 {
-        let to_walls = polygon::signed_distance(&self.outline, point);
-        self.keep_out.iter().map(|zone| -polygon::signed_distance(zone, point)).fold(to_walls, f64::min)
+        polygon::signed_distance(&self.outline, point).min(self.distance_to_keep_out(point))
+    }
+
+    /// The same, with the walls as far out as they may be. The robot keeps its distance from them by sight.
+    pub(super) fn room_at(&self, point: [f64; 2]) -> f64 {
+        (polygon::signed_distance(&self.outline, point) + self.outline_tolerance).min(self.distance_to_keep_out(point))
+    }
+
+    pub(super) fn distance_to_keep_out(&self, point: [f64; 2]) -> f64 {
+        self.keep_out.iter().map(|zone| -polygon::signed_distance(zone, point)).fold(f64::INFINITY, f64::min)
     }
 
     /// The longer side of the rectangle that holds the walls.

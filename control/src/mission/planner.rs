@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use clutch_geometry::BodyPose;
 use glam::DVec2;
 
-use super::goal::Goal;
+use super::goal::{Goal, Purpose};
 use super::goal_selection::{self, Selection};
-use super::planning_map::PlanningMap;
+use super::planning_map::{PlanningMap, RestingHens};
 use super::world_model::WorldModel;
 use super::{MissionConfig, MissionKind, MissionSetup, Pen};
 use crate::scheduling::Executor;
@@ -90,8 +90,21 @@ pub fn time_plan(pen: Pen, config: MissionConfig) -> Duration {
     started.elapsed()
 }
 
+/// The robot goes round a resting hen, or does something else. It goes up to her only if nothing else is left.
 fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) -> Plan {
-    let map = PlanningMap::new(world);
+    let plan_to = |resting_hens| plan_on(&PlanningMap::new(world, resting_hens), objective, current);
+    let gets_on = |plan: &Plan| match plan {
+        Plan::NewGoal { goal: Goal { purpose: Purpose::Home, position, .. }, .. } => {
+            objective == Objective::GoHome && world.is_home(*position)
+        }
+        Plan::NewGoal { .. } | Plan::SameGoal { .. } => true,
+        Plan::Wait | Plan::Finished => false,
+    };
+    let detour = world.hens.is_any_resting().then(|| plan_to(RestingHens::Avoid));
+    detour.filter(gets_on).unwrap_or_else(|| plan_to(RestingHens::WaitFor))
+}
+
+fn plan_on(map: &PlanningMap, objective: Objective, current: Option<CurrentGoal>) -> Plan {
     let path_to = |goal: &Goal| {
         let mut path = map.paths.path_to(map.grid.cell_at(goal.position));
         path.pop();
@@ -100,16 +113,16 @@ fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) 
     };
     if let Some(CurrentGoal { goal, has_arrived }) = current {
         let has_way = map.paths.cost(map.grid.cell_at(goal.position)).is_some();
-        if (has_arrived || has_way) && !goal_selection::is_obsolete(&map, &goal) {
+        if (has_arrived || has_way) && !goal_selection::is_obsolete(map, &goal) {
             return Plan::SameGoal { path: path_to(&goal) };
         }
     }
     let goal = match objective {
-        Objective::GoHome => goal_selection::home_goal(&map),
-        Objective::GiveWay => goal_selection::give_way_goal(&map),
-        Objective::Search { is_hen_near } => match goal_selection::select(&map) {
+        Objective::GoHome => goal_selection::home_goal(map),
+        Objective::GiveWay => goal_selection::give_way_goal(map),
+        Objective::Search { is_hen_near } => match goal_selection::select(map) {
             Selection::Go(goal) => goal,
-            Selection::Wait if is_hen_near => goal_selection::give_way_goal(&map),
+            Selection::Wait if is_hen_near => goal_selection::give_way_goal(map),
             Selection::Wait => return Plan::Wait,
             Selection::Finished => return Plan::Finished,
         },

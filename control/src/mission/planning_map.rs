@@ -7,13 +7,20 @@ use super::egg_map::EggId;
 use super::headroom::{self, Headroom};
 use super::path_planner::ShortestPaths;
 use super::world_model::{UNSEEN_RADIUS_SHARE, WorldModel};
-use super::{MissionKind, Pen};
+use super::{MissionConfig, MissionKind, Pen};
 use crate::grid::{CellIndex, DistanceField, Grid};
 
 /// The gap that the robot's footprint keeps from walls, obstacles and eggs, in metres. Paths keep more where they can.
 pub(super) const OBSTACLE_GAP: f64 = 0.02;
 /// A path keeps this many metres further from a hen than the distance that holds the robot still.
 const HEN_GAP: f64 = 0.05;
+
+/// What a plan does about the hens that rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RestingHens {
+    Avoid,
+    WaitFor,
+}
 
 pub(super) struct PlanningMap<'a> {
     pub(super) world: &'a WorldModel,
@@ -27,7 +34,7 @@ pub(super) struct PlanningMap<'a> {
 }
 
 impl<'a> PlanningMap<'a> {
-    pub(super) fn new(world: &'a WorldModel) -> Self {
+    pub(super) fn new(world: &'a WorldModel, resting_hens: RestingHens) -> Self {
         let WorldModel { floor, config, .. } = world;
         let grid = floor.grid;
         let explored =
@@ -38,13 +45,17 @@ impl<'a> PlanningMap<'a> {
         let to_unseen = DistanceField::new(grid, |cell| floor.is_unseen(cell));
         let margins = |cell: CellIndex| {
             let centre = grid.centre(cell);
-            let clearance = (floor.wall_clearance(cell).min(to_obstacles.at_cell(cell)))
+            let clearance = (floor.room(cell).min(to_obstacles.at_cell(cell)))
                 .min(to_covered_floor.at_cell(cell))
                 .min(world.eggs.distance_to_nearest(centre, None));
             Margins {
                 obstacle: (clearance - config.radius - OBSTACLE_GAP) as f32,
                 unseen_floor: (to_unseen.at_cell(cell) - UNSEEN_RADIUS_SHARE * config.radius) as f32,
-                hen: hen_margin(world, centre) as f32,
+                hen: (world.hens.distance_to_nearest(centre) - hen_clearance(config)) as f32,
+                resting_hen: match resting_hens {
+                    RestingHens::Avoid => (world.hens.distance_to_resting(centre) - hen_clearance(config)) as f32,
+                    RestingHens::WaitFor => f32::INFINITY,
+                },
             }
         };
         let cost_map = CostMap { grid, cells: grid.cells().map(margins).collect() };
@@ -59,12 +70,12 @@ impl<'a> PlanningMap<'a> {
 
     /// The distance from a point to the nearest wall, keep-out zone or obstacle.
     pub(super) fn clearance_at(&self, point: DVec2) -> f64 {
-        self.world.pen.clearance_at(point.into()).min(self.to_obstacles.at(point))
+        self.world.pen.room_at(point.into()).min(self.to_obstacles.at(point))
     }
 
     /// The same from a cell's centre.
     pub(super) fn cell_clearance(&self, cell: CellIndex) -> f64 {
-        self.world.floor.wall_clearance(cell).min(self.to_obstacles.at_cell(cell))
+        self.world.floor.room(cell).min(self.to_obstacles.at_cell(cell))
     }
 
     /// The distance from a cell to the nearest obstacle that the camera has shown.
@@ -90,7 +101,7 @@ impl<'a> PlanningMap<'a> {
 
     /// How much nearer to a hen a robot at `position` could come, in metres.
     pub(super) fn hen_margin(&self, position: DVec2) -> f64 {
-        hen_margin(self.world, position)
+        self.world.hens.distance_to_nearest(position) - hen_clearance(&self.world.config)
     }
 
     /// Whether nothing stands between two points.
@@ -99,8 +110,9 @@ impl<'a> PlanningMap<'a> {
     }
 }
 
-fn hen_margin(world: &WorldModel, position: DVec2) -> f64 {
-    world.hens.distance_to_nearest(position) - world.config.radius - world.config.hen_distance - HEN_GAP
+/// How far a path keeps from a hen.
+fn hen_clearance(config: &MissionConfig) -> f64 {
+    config.radius + config.hen_distance + HEN_GAP
 }
 
 fn estimate_headroom(world: &WorldModel, explored: Option<&[bool]>) -> Vec<Headroom> {
@@ -141,15 +153,41 @@ mod tests {
         let goal = world.floor.grid.cell_at(dvec2(2.5, 0.5));
         let frame = FloorFrame { floor: &clear_floor(), tracks: &Tracks::default() };
         for (viewpoint, range) in [(dvec2(0.5, 0.5), 1.9), (dvec2(0.7, 1.7), 1.9), (dvec2(1.8, 1.6), 3.0)] {
-            let cost = PlanningMap::new(&world).paths.cost(goal);
+            let cost = PlanningMap::new(&world, RestingHens::WaitFor).paths.cost(goal);
             assert!(cost.is_none(), "the zone hides the goal from all but the last viewpoint");
             for _ in 0..FRAMES_TO_CLEAR {
                 world.floor.update(frame, DAffine2::from_translation(viewpoint), range);
             }
         }
-        let path = PlanningMap::new(&world).paths.path_to(goal);
+        let path = PlanningMap::new(&world, RestingHens::WaitFor).paths.path_to(goal);
         assert!(path.len() > 40);
         assert!(path.iter().all(|&point| world.pen.clearance_at(point.into()) >= world.config.radius));
+    }
+
+    #[test]
+    fn a_mapped_outline_leaves_a_cell_more_room_and_a_keep_out_zone_leaves_none() {
+        let mut pen = Pen::clone(&world_in(3.0, 2.0, &[vec![[1.0, 0.0], [1.2, 0.0], [1.2, 1.2], [1.0, 1.2]]]).pen);
+        pen.outline_tolerance = 0.05;
+        let mut world = WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, Default::default());
+        world.floor.reset(DVec2::ZERO, 10.0);
+        let map = PlanningMap::new(&world, RestingHens::WaitFor);
+        let can_stand_at = |x| map.paths.cost(map.grid.cell_at(dvec2(x, 0.6))).is_some();
+        assert_eq!([0.175, 0.225, 0.725, 0.775].map(can_stand_at), [false, true, true, false]);
+    }
+
+    #[test]
+    fn a_hen_bars_the_way_once_she_has_rested_there_for_some_seconds() {
+        let mut world = world_in(4.0, 1.0, &[]);
+        world.floor.reset(DVec2::ZERO, 10.0);
+        let position = Vector3 { x: 1.5, y: 0.0, z: 0.0 };
+        let hen = HenTrack { confirmed: true, position, radius: 0.13, ..HenTrack::default() };
+        for (second, is_barred) in [(0, false), (5, false), (7, true)] {
+            let mut tracks = Tracks::default();
+            tracks.header.stamp = clutch_bus::Time(std::time::Duration::from_secs(second)).into();
+            world.observe_hens(&tracks, &[hen], &clear_floor());
+            let map = PlanningMap::new(&world, RestingHens::Avoid);
+            assert_eq!(map.paths.cost(map.grid.cell_at(dvec2(3.5, 0.5))).is_none(), is_barred, "{second} s");
+        }
     }
 
     #[test]
@@ -160,7 +198,7 @@ mod tests {
             let position = Vector3 { x: 1.5, y: 0.0, z: 0.0 };
             let hen = HenTrack { confirmed: true, position, radius: 0.13, ..HenTrack::default() };
             world.observe_hens(&Tracks::default(), &[hen], &clear_floor());
-            let map = PlanningMap::new(&world);
+            let map = PlanningMap::new(&world, RestingHens::WaitFor);
             let goal = map.grid.cell_at(dvec2(3.5, 0.5));
             assert_eq!(map.paths.path_to(goal).iter().any(|&point| map.hen_margin(point) < 0.0), is_blocked);
         }

@@ -37,7 +37,12 @@ impl ReachableFloor {
         let grid = floor.grid;
         let cells = || grid.cells();
         let margin = |cell: CellIndex| floor.wall_clearance(cell) - config.radius - OBSTACLE_GAP;
-        let margins = |cell| Margins { obstacle: margin(cell) as f32, unseen_floor: f32::MAX, hen: f32::MAX };
+        let margins = |cell| Margins {
+            obstacle: margin(cell) as f32,
+            unseen_floor: f32::MAX,
+            hen: f32::MAX,
+            resting_hen: f32::MAX,
+        };
         let paths = ShortestPaths::new(CostMap { grid, cells: cells().map(margins).collect() }, pen.home_position());
 
         let is_floor = |cell: CellIndex| floor.wall_clearance(cell) > 0.0;

@@ -83,7 +83,7 @@ impl StallDetector {
         Self { speeds, window: Window::default(), last_pose: None, landmarks: BTreeMap::new(), has_stalled: false }
     }
 
-    /// Takes one step's command, and the odometry at its start.
+    /// Takes one step's command, and the odometry at its end.
     pub(super) fn observe_step(&mut self, command: Twist, odometry_from_robot: DAffine2, seconds: f64) {
         let Some(last_pose) = self.last_pose.replace(odometry_from_robot) else { return };
         let motion = last_pose.inverse() * odometry_from_robot;

@@ -39,6 +39,7 @@ struct Harness {
     gripper: Gripper,
     floor: OccupancyGrid,
     roll: f64,
+    last_twist: Twist,
     finished_grasp: u32,
     /// Each request that the gripper has had.
     requests: Vec<Grasp>,
@@ -64,6 +65,7 @@ impl Harness {
             gripper: Gripper::Works,
             floor: clear_floor(),
             roll: 0.0,
+            last_twist: Twist::default(),
             finished_grasp: 0,
             requests: Vec::new(),
         }
@@ -75,10 +77,12 @@ impl Harness {
         let command = self.mission.step(&MissionInput {
             seconds: STEP_SECONDS,
             body_pose: BodyPose::from_angles(level.position, level.heading(), 0.0, self.roll),
+            last_twist: self.last_twist,
             finished_grasp: self.finished_grasp,
             free_pocket: self.free_pockets.clone().next(),
             near_hens: &[],
         })?;
+        self.last_twist = command.twist;
         let advance = dvec2(STEP_SECONDS * command.twist.linear.x, 0.0);
         let turn = STEP_SECONDS * command.twist.angular.z;
         let stepping_seconds = if command.twist == Twist::default() { 0.0 } else { STEP_SECONDS };
@@ -184,6 +188,22 @@ fn it_makes_one_turn_on_the_spot_before_it_walks() {
 }
 
 #[test]
+fn after_a_full_basket_the_next_mission_knows_the_floor_and_the_eggs_that_are_left() {
+    let mut harness = Harness::new(&[dvec2(1.4, 0.6), dvec2(1.2, 1.0)]);
+    harness.free_pockets = 0..1;
+    harness.run_until(is_done).unwrap();
+    assert_eq!(harness.mission.ending(), Some(Ending::AtHome(Recall::BasketFull)));
+
+    let seen_cells =
+        |Mission { world, .. }: &Mission| world.floor.grid.cells().filter(|&cell| world.floor.is_seen(cell)).count();
+    let mut next = Harness::new(&[]);
+    assert!(seen_cells(&next.mission) < seen_cells(&harness.mission));
+    next.mission.take_over(&harness.mission);
+    assert_eq!(seen_cells(&next.mission), seen_cells(&harness.mission));
+    assert_eq!(next.fates(), [Fate::Waiting]);
+}
+
+#[test]
 fn steps_go_on_while_the_planner_is_busy() {
     let setup = setup(square_pen(), MissionConfig::default(), Scheduling::Threads);
     let (unblock, blocked) = std::sync::mpsc::channel::<()>();
@@ -240,8 +260,9 @@ fn with_nothing_to_find_it_searches_the_whole_pen_and_goes_home() {
 
     harness.run_until(is_done).unwrap();
     assert!(!has_unseen_floor(&harness.mission.world.floor));
-    assert!(harness.mission.is_home());
-    assert!(harness.pen_from_robot.translation.distance(harness.pen.home_position()) < HOME_TOLERANCE);
+    let world = &harness.mission.world;
+    assert!(world.is_home(world.pose_filter.position()));
+    assert!(world.is_home(harness.pen_from_robot.translation));
     assert_eq!(harness.fates(), []);
     assert_eq!(harness.step().unwrap(), MissionCommand::default());
 }

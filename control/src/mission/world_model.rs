@@ -13,11 +13,13 @@ use super::marker_map::MarkerMap;
 use super::obstacle_map::ObstacleMap;
 use super::pose_filter::PoseFilter;
 use super::{MissionConfig, MissionKind, MissionSetup, Pen};
-use crate::OdometryCorrection;
 use crate::floor_frame::{FloorFrame, Shown};
+use crate::{OdometryCorrection, Recall};
 
 /// The share of its radius that the robot keeps from unseen floor. It walks only forwards, and so sees the floor first.
 pub(super) const UNSEEN_RADIUS_SHARE: f64 = 0.7;
+/// The robot is at home within this many metres.
+const HOME_TOLERANCE: f64 = 0.15;
 /// An egg may seem to lie this many metres beyond a wall, since the robot's pose is not exact.
 const MAX_BEYOND_WALL: f64 = 0.15;
 /// The grid of a robot that explores reaches at least this many metres beyond its sight. It grows by as much again.
@@ -76,7 +78,7 @@ impl WorldModel {
 
     pub(super) fn observe_hens(&mut self, tracks: &Tracks, hens: &[HenTrack], floor: &OccupancyGrid) {
         let pen_from_robot = self.pose_filter.pen_from_robot_at(tracks.pose.into());
-        self.hens.update(hens, floor, pen_from_robot, self.now);
+        self.hens.update(hens, floor, pen_from_robot, tracks.header.stamp.into(), self.now);
     }
 
     /// Says whether the frame showed floor that had not been seen.
@@ -101,6 +103,18 @@ impl WorldModel {
         };
         self.eggs.update(&frame.tracks.eggs, pen_from_robot, is_in_pen, is_in_view);
         has_seen_new_floor
+    }
+
+    /// Goes on from what an earlier mission saw, which had to leave eggs because the basket was full.
+    pub(super) fn take_over(&mut self, earlier: &Self) {
+        self.floor = earlier.floor.clone();
+        self.floor.forget_visits();
+        self.obstacles = earlier.obstacles.clone();
+        self.eggs = earlier.eggs.left_on_floor(Recall::BasketFull.fate());
+    }
+
+    pub(super) fn is_home(&self, position: DVec2) -> bool {
+        position.distance(self.pen.home_position()) < HOME_TOLERANCE
     }
 
     pub(super) fn is_under_hen(&self, egg: EggId) -> bool {
