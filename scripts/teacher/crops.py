@@ -1,12 +1,14 @@
-"""Varied crops of real photos, on which a student must answer as its teacher does. They have no labels."""
+"""Varied crops of real photos, and drawn scenes, on which a student must answer as its teacher does. They have no labels."""
 
 import random
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from photos import Photo
+from PIL import Image
 
 Pixels = NDArray[np.uint8]
 
@@ -125,6 +127,17 @@ class Crops:
             opacity = egg[..., 3:] / 255
             behind = image[y : y + height, x : x + width]
             behind[:] = (behind * (1 - opacity) + egg[..., :3] * opacity * random.uniform(0.55, 1.1)).clip(0, 255)
+
+
+class Scenes:
+    """Those of train/dataset/examples/scenes.rs. Without their speckled and dirty eggs, a student takes these for stones."""
+
+    def __init__(self, folder: Path) -> None:
+        self.images = [np.asarray(Image.open(file).convert("RGB")) for file in sorted(folder.glob("*.png"))]
+
+    def scene(self) -> Pixels:
+        image = toned(random.choice(self.images)[:, :: random.choice([1, -1])], brightness=0.15, colour=0.04)
+        return stretched(image) if chance(0.7) else image
 
 
 def around(image: Pixels, centre: NDArray[np.float64], scale: float) -> Pixels:

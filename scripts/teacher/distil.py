@@ -1,8 +1,8 @@
 """Teaches a model the simulated coop, and keeps its answers on real photos as they are.
 
-    PYTHONPATH=scripts python scripts/teacher/distil.py MODEL PHOTOS VIEWS... --out FILE
+    PYTHONPATH=scripts python scripts/teacher/distil.py MODEL PHOTOS SCENES VIEWS --out FILE
 
-On the VIEWS, from `clutch synth`, it learns the true labels. On the PHOTOS, from `scripts/teacher`, it learns the
+On the VIEWS, from `clutch synth`, it learns the true labels. On the PHOTOS, and on the drawn SCENES, it learns the
 logits of the MODEL that it started as. It computes in bfloat16, which is slow on a processor that lacks it.
 """
 
@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from crops import Crops, Pixels
-from photos import HELD_OUT_COOPS, read_objects
+from crops import Crops, Pixels, Scenes
+from photos import HELD_OUT_COOPS, read_backgrounds, read_coops, read_floors, read_objects
 from student import Student
 from torch.nn import functional
 from torch_network import Network
-from views import CORES, COVERAGE, FLOOR, WEIGHT, Planes, View, Views
+from views import CORES, COVERAGE, EGG, FLOOR, WEIGHT, Planes, View, Views
 
 # As in train/coop.toml.
 HELD_OUT = {"E9", "E13", "C6", HELD_OUT_COOPS}
@@ -28,10 +28,12 @@ WARM_UP_STEPS = 40
 # The rate falls to zero over this fraction of the run, and mistakes are mined again after this fraction.
 DECAY_FRACTION = 0.8
 MINING_FRACTION = 0.4
-# One step takes so many mosaics of views, plain crops of views and crops of photos.
-MOSAICS, VIEW_CROPS, PHOTO_CROPS = 3, 1, 6
+# One step takes so many mosaics of views, plain crops of views, crops of photos and drawn scenes.
+MOSAICS, VIEW_CROPS, PHOTO_CROPS, DRAWN_SCENES = 3, 1, 6, 1
 # The weights of the losses, beside that of the cross-entropy on objects.
 BACKGROUND_WEIGHT, CORE_WEIGHT, FLOOR_WEIGHT, DISTILLATION_WEIGHT = 1.5, 3.0, 0.6, 1.5
+# An egg's logit that is too high counts this many times, since the views pull the logits of round things up.
+OVERSHOOT_WEIGHT = 1.7
 LOG_EVERY = 100
 
 
@@ -72,12 +74,13 @@ def distillation_loss(network: Network, teacher: Network, images: list[Pixels]) 
     weights[..., COVERAGE] += (logits.detach().maximum(taught)[..., COVERAGE] + 2).sigmoid()
     # Eggs have few cells.
     weights[..., COVERAGE] *= torch.tensor([1, 3])
+    weights[..., EGG] *= torch.where(logits[..., EGG] > taught[..., EGG], OVERSHOOT_WEIGHT, 1)
     weights[..., CORES] += 0.7 * log_probabilities(taught)[..., 1:].exp()
     weights[..., FLOOR] += 0.6 * (-taught[..., FLOOR].abs() / 2).exp()
     return (functional.smooth_l1_loss(logits, taught, reduction="none", beta=0.5) * weights).sum(-1).mean()
 
 
-def train(student: Student, teacher: Network, views: Views, crops: Crops, steps: int) -> None:
+def train(student: Student, teacher: Network, views: Views, crops: Crops, scenes: Scenes, steps: int) -> None:
     def object_probability(image: Pixels) -> Planes:
         with torch.no_grad():
             return np.asarray(1 - log_probabilities(logits_of(student.network, [image]))[0, ..., 0].exp().numpy())
@@ -92,7 +95,8 @@ def train(student: Student, teacher: Network, views: Views, crops: Crops, steps:
             views.mine(object_probability)
         batch = [views.mosaic() for _ in range(MOSAICS)] + [views.crop() for _ in range(VIEW_CROPS)]
         on_views = label_loss(student.network, batch)
-        on_photos = distillation_loss(student.network, teacher, [crops.crop() for _ in range(PHOTO_CROPS)])
+        unlabelled = [crops.crop() for _ in range(PHOTO_CROPS)] + [scenes.scene() for _ in range(DRAWN_SCENES)]
+        on_photos = distillation_loss(student.network, teacher, unlabelled)
         student.step(on_views + DISTILLATION_WEIGHT * on_photos)
         for schedule in schedules:
             schedule.step()
@@ -106,18 +110,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("views", type=Path, nargs="+")
+    parser.add_argument("scenes", type=Path)
+    parser.add_argument("views", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--steps", type=int, default=4000)
     arguments = parser.parse_args()
 
     random.seed(1)
-    views = Views([photo for folder in arguments.views for photo in read_objects(folder)])
-    crops = Crops([photo for photo in read_objects(arguments.photos) if photo.source not in HELD_OUT])
+    views = Views(read_objects(arguments.views))
+    folder = arguments.photos
+    photos = read_objects(folder / "train") + read_floors(folder / "floor-train")
+    photos += read_backgrounds(folder / "backgrounds") + read_coops(folder / "coops")
+    crops = Crops([photo for photo in photos if photo.source not in HELD_OUT])
     student = Student(arguments.model, RATE)
     with torch.no_grad():
         teacher = Student(arguments.model, RATE).network
-    train(student, teacher, views, crops, arguments.steps)
+    train(student, teacher, views, crops, Scenes(arguments.scenes), arguments.steps)
     digest = hashlib.sha256(arguments.model.read_bytes()).hexdigest()
     student.save(arguments.out, f"{arguments.steps} steps on {len(views.views)} views, distilled from {digest:.16}")
 

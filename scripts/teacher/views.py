@@ -16,6 +16,7 @@ CELL = 4
 TILES = 3
 # The planes of the targets. The first five are the network's outputs: hens and eggs, their cores, and the floor.
 COVERAGE, CORES, FLOOR, WEIGHT = slice(0, 2), slice(2, 4), 4, 5
+EGG = CLASSES.index("egg")
 # As in train/dataset/src/targets.rs, the cells of an object count more if it has fewer than this many.
 FULL_SIZE_CELLS = 250
 MAX_WEIGHT = 3

@@ -22,6 +22,8 @@ const MIN_HEN_PIXELS: u32 = 1500;
 /// The floor is scored at the middles of this many patches across the image. A patch counts only if its corners show the
 /// same as its middle, since an outline that is off by a few pixels does no harm.
 pub(super) const PATCHES_ACROSS: usize = 32;
+/// Errors are given in the pixels of a frame of this width, whatever the camera has.
+pub(super) const REFERENCE_WIDTH: usize = 640;
 /// A detection matches an object if the intersection over union of their boxes is above this.
 const EGG_IOU_THRESHOLD: f32 = 0.5;
 const HEN_IOU_THRESHOLD: f32 = 0.1;
@@ -44,7 +46,7 @@ pub struct DetectionStats {
     pub false_eggs: u32,
     /// The same for hens.
     pub false_hens: u32,
-    /// The sum, over the eggs that were found, of the squared error of the box's centre, in square pixels.
+    /// The sum, over the eggs that were found, of the squared error of the box's centre, in a frame that is 640 wide.
     pub squared_pixel_error: f64,
 }
 
@@ -194,7 +196,8 @@ impl DetectionStats {
         if let Some(egg) = eggs_on_floor(frame).find(|egg| region.iou(egg) > EGG_IOU_THRESHOLD) {
             recall.found += 1;
             let centre = Vec2::from(BoundingBox::from(egg.bbox).centre());
-            self.squared_pixel_error += f64::from(centre.distance_squared(region.bounds().centre().into()));
+            let error = centre.distance(region.bounds().centre().into());
+            self.squared_pixel_error += f64::from(error * REFERENCE_WIDTH as f32 / frame.size().width as f32).powi(2);
         }
     }
 

@@ -42,13 +42,13 @@ impl NetworkErrors {
 
     /// The means of `clutch sim --seed 31 --runs 6 --minutes 0.4`. Those missions show few eggs, so the eggs' recall is rough.
     pub(super) const IN_FURNISHED_COOP: Self = Self {
-        egg_recall: [0.85, 0.841, 0.484, 0.681],
-        hen_recall: [1.0, 0.949, 0.991, 0.924],
-        false_eggs_per_frame: 0.636,
-        false_hens_per_frame: 0.218,
-        pixel_error: 1.62,
-        floor_recall: 0.9945,
-        obstacle_recall: 0.9956,
+        egg_recall: [0.985, 0.909, 0.817, 0.684],
+        hen_recall: [0.987, 0.953, 1.0, 0.848],
+        false_eggs_per_frame: 0.2028,
+        false_hens_per_frame: 0.0299,
+        pixel_error: 0.63,
+        floor_recall: 0.9995,
+        obstacle_recall: 0.9966,
     };
 
     /// The probability that an object is found. Beyond the last bin, no egg is found, and hens are found as within it.

@@ -10,12 +10,12 @@ use clutch_inference::{Detector, Engine, EngineError, LOGIT_SCALE, Model, Tensor
 use parking_lot::Mutex;
 
 use super::Scenario;
-use super::detection_stats::{FIRST_HEN, MAX_INSTANCES, PATCHES_ACROSS};
+use super::detection_stats::{FIRST_HEN, MAX_INSTANCES, PATCHES_ACROSS, REFERENCE_WIDTH};
 use super::network_errors::{LookAlike, NetworkErrors};
 use crate::render::{BACKGROUND, Ovoid, Renderer, Room, Sample};
 
 /// The width of a modelled frame, which is too small to have its far floor searched, and that of the network's output.
-const FRAME_WIDTH: usize = 640;
+const FRAME_WIDTH: usize = REFERENCE_WIDTH;
 const OUTPUT_WIDTH: usize = 160;
 const OUTPUT_CHANNELS: usize = 5;
 const FLOOR_LOGIT: i8 = i8::MAX;
@@ -70,7 +70,7 @@ pub(super) struct NetworkModel {
 impl NetworkModel {
     pub(super) fn new(lens: Intrinsics, scenario: &Scenario, rng: &mut Rng) -> Self {
         let sees_room = !scenario.is_bare();
-        let errors = if scenario.is_bare() { NetworkErrors::IN_BARE_PEN } else { NetworkErrors::IN_FURNISHED_COOP };
+        let errors = if sees_room { NetworkErrors::IN_FURNISHED_COOP } else { NetworkErrors::IN_BARE_PEN };
         let [width, height] = lens.resolution();
         let [focal_x, _] = lens.focal();
         let output_size = Size::new(OUTPUT_WIDTH, OUTPUT_WIDTH * height / width);
