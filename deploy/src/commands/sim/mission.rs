@@ -155,9 +155,9 @@ impl MissionRunner<'_> {
         let status = simulation.status();
         let seconds = simulation.seconds();
         let is_mapping = simulation.stage() == Stage::Mapping;
-        let text = || match is_mapping {
-            true => format!("{seconds:6.2} s  mapping: {}", WithReason(status.state, &status.reason)),
-            false => format!("{seconds:6.2} s  {}", mission_status::to_text(status)),
+        let text = || match simulation.stage() {
+            Stage::Mapping => format!("{seconds:6.2} s  mapping: {}", WithReason(status.state, &status.reason)),
+            Stage::Collecting => format!("{seconds:6.2} s  {}", mission_status::to_text(status)),
         };
         match self.progress {
             Progress::Silent => {}

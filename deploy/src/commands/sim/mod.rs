@@ -21,9 +21,9 @@ use crate::recording::RecordFlags;
 use crate::view_output::ViewFlags;
 use crate::{mission_status, output};
 
-const DEMO_SEED: u64 = 2;
+const DEMO_SEED: u64 = 11;
 /// The demo needs a time limit, because with another model it may never find its eggs.
-const DEMO_SECONDS: f64 = 150.0;
+const DEMO_SECONDS: f64 = 200.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum CoopChoice {
@@ -259,14 +259,18 @@ pub fn demo(options: &Options, arguments: &DemoArguments) -> Result<()> {
         interrupted: &interrupted,
     };
     let result = runner.run(options, demo_scenario(), &bus)?;
+    if let Some(mapping) = &result.mapping {
+        tracing::info!("{}", outcome::mapping_text(mapping));
+    }
     tracing::info!("in simulation: {}", outcome::to_text(&[result.outcome]));
     Ok(())
 }
 
-/// A small pen with two eggs and one hen. The basket is full after two eggs, so the robot then goes home.
+/// A small furnished coop with two eggs and one hen. The basket is full after two eggs, so the robot then goes home.
 fn demo_scenario() -> Scenario {
-    let mut scenario = Scenario::new(DEMO_SEED);
-    scenario.size = [1.8; 2];
+    let mut scenario = Scenario::in_coop(DEMO_SEED, CoopKind::Furnished);
+    scenario.size = [2.3; 2];
+    scenario.is_basket_emptied = false;
     scenario.eggs = 2;
     scenario.hens = 1;
     scenario.mission.pockets = 2;
