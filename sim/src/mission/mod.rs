@@ -192,6 +192,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn step_control(&mut self, tick: u64) -> Result<(), SimulationError> {
+        let is_late = self.stage() == Stage::Collecting && self.seconds() >= self.scenario.call_home_seconds();
         let Some(control) = &mut self.control else { return Ok(()) };
         let was_done = self.status.state == StateName::Done;
         self.status.clone_from(control.node.step()?.status);
@@ -199,7 +200,9 @@ impl<'a> Simulation<'a> {
         let stowed = eggs.iter().filter(|egg| matches!(egg.fate, Fate::Collected | Fate::Unconfirmed)).count();
         let is_at_home = self.world.truth.robot.centre().truncate().distance(HOME.position()) < HOME_RADIUS;
         let has_come_home = !was_done && *state == StateName::Done && is_at_home;
-        if has_come_home && stowed >= self.scenario.mission.pockets.into() && self.scenario.is_basket_emptied {
+        if is_late {
+            control.owner.call_home(&control.node, *state);
+        } else if has_come_home && stowed >= self.scenario.mission.pockets.into() && self.scenario.is_basket_emptied {
             if let SimulatedRobot::Legs(physics) = &mut self.world.robot {
                 physics.empty_basket();
             }

@@ -29,13 +29,13 @@ pub(super) struct NetworkErrors {
 }
 
 impl NetworkErrors {
-    /// From `clutch sim --coop bare --seed 21`. Its floor is not modelled.
+    /// From `clutch sim --coop bare --seed 21 --minutes 2`. Its floor is not modelled.
     pub(super) const IN_BARE_PEN: Self = Self {
-        egg_recall: [0.904, 1.0, 1.0, 0.998],
-        hen_recall: [1.0, 0.99, 0.998, 0.999],
-        false_eggs_per_frame: 0.054,
+        egg_recall: [0.983, 0.994, 0.99, 0.958],
+        hen_recall: [1.0; 4],
+        false_eggs_per_frame: 0.0,
         false_hens_per_frame: 0.0,
-        pixel_error: 0.51,
+        pixel_error: 0.5,
         floor_recall: 1.0,
         obstacle_recall: 1.0,
     };

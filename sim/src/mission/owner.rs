@@ -1,6 +1,6 @@
 //! The orders that the robot's owner would give.
 
-use clutch_bus::messages::Order;
+use clutch_bus::messages::{Order, StateName};
 use clutch_control::ControlNode;
 
 /// A controller is told to start this many ticks after it began. Meanwhile it learns its gyroscope's bias.
@@ -51,6 +51,14 @@ impl Owner {
     pub(super) fn send_out_again(&mut self, node: &ControlNode, tick: u64) {
         node.obey(Order::Emptied);
         *self = Self::new(tick);
+    }
+
+    /// Calls home a robot that is still at work, and does not send it out again.
+    pub(super) fn call_home(&mut self, node: &ControlNode, state: StateName) {
+        self.start_at = None;
+        if matches!(state, StateName::Searching | StateName::Approaching | StateName::Grasping) {
+            node.obey(Order::Home);
+        }
     }
 
     pub(super) fn will_start_it(&self) -> bool {

@@ -20,6 +20,8 @@ const LARGE_SIZE: [f32; 2] = [10.0, 4.0];
 const LARGE_CUT: Vec2 = vec2(6.0, 1.8);
 /// The owner of a furnished coop hangs this many markers.
 const MARKER_COUNT: u8 = 8;
+/// That owner leaves the robot this share of a mission's time for its way home.
+const HOMEWARD_SHARE: f64 = 0.1;
 /// The side of a marker's black square, in metres.
 const MARKER_SIDE: f32 = Pen::DEFAULT_MARKER_SIDE as f32;
 
@@ -125,6 +127,11 @@ impl Scenario {
 
     pub(super) fn is_bare(&self) -> bool {
         self.coop == CoopKind::Bare
+    }
+
+    /// When the owner calls home a robot that is still at work. In a bare pen that never happens.
+    pub(super) fn call_home_seconds(&self) -> f64 {
+        if self.is_bare() { f64::INFINITY } else { (1.0 - HOMEWARD_SHARE) * self.max_seconds }
     }
 
     /// The reference robot's camera: a wide-angle webcam at its nose.
