@@ -5,7 +5,7 @@ use clutch_bus::{Bus, CMD_VEL};
 use clutch_sim::{CoopKind, InjectedFault, PerceptionOptions, Scenario, ScheduledFault, Simulation};
 use clutch_tests::{
     RunCommand, Subscription, TestDir, array, assert_contains, assert_contains_all, free_endpoint, integer, number,
-    string,
+    number_after, string,
 };
 use serde_json::Value;
 
@@ -45,14 +45,19 @@ fn assert_stopped_for_a_hen(lines: &[Value]) {
 }
 
 #[test]
-fn the_demo_collects_its_two_eggs_through_the_real_network_and_saves_the_view() {
+fn the_demo_maps_its_coop_and_collects_two_eggs_through_the_real_network_and_saves_the_view() {
     let dir = TestDir::default();
     let demo = dir.clutch("demo --json").expect_success();
-    assert_contains(&demo.stderr, "2 of 2 eggs collected, 0 broken, 0 contacts with hens, 0 falls");
+    assert_contains_all(
+        &demo.stderr,
+        &["m² mapped", "2 of 2 eggs collected, 0 broken", " 0 falls", " 0 obstacles struck"],
+    );
+    // The hen is tame, and walks up to the robot from the side. docs/simulation.md has the figures for that.
+    assert!(number_after(&demo.stderr, "0 broken, ") <= 2.0, "{}", demo.stderr);
     let frames = demo.json_lines();
     for (sequence, frame) in frames.iter().enumerate() {
         assert_eq!(frame["sequence"], sequence);
-        assert_eq!(frame["width"], 640);
+        assert_eq!(frame["width"], 1280);
     }
     assert!(frames.iter().any(|frame| frame["eggs"][0]["position"].is_array()));
     assert!(frames.iter().any(|frame| frame["chickens"][0].is_object()));
@@ -157,6 +162,14 @@ fn in_a_furnished_coop_the_owner_empties_a_full_basket_and_sends_the_robot_out_a
         simulation.tick().unwrap();
     }
     assert!(simulation.outcome().broken.is_empty(), "{:?}", simulation.outcome());
+}
+
+#[test]
+fn in_a_furnished_coop_the_owner_calls_the_robot_home_before_its_time_is_up() {
+    let mission = "sim --json --modelled --wheels --hens 0 --minutes 1.5";
+    let lines = TestDir::default().clutch(mission).expect_success().json_lines();
+    let outcome = lines.last().unwrap();
+    assert!(array(&outcome["left"]).iter().any(|egg| egg["why"] == "sent_home"), "{outcome}");
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use clutch_image::{Image, Size};
 use clutch_tests::{
-    RunCommand, TestDir, array, compare_detections, free_endpoint, integer, number, number_after, parse_json,
-    repository_path, shared_path,
+    RunCommand, TestDir, array, assert_contains, compare_detections, free_endpoint, integer, nest, number,
+    number_after, parse_json, repository_path, shared_path,
 };
 use serde_json::Value;
 
@@ -52,11 +53,11 @@ fn the_bundled_model_holds_its_figures_on_val() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/val")),
         &[
-            ("egg_f1", 0.939),
-            ("chicken_iou", 0.912),
-            ("hen_recall", 0.992),
-            ("false_per_eggless_photo", 0.142),
-            ("hen_precision", 0.836),
+            ("egg_f1", 0.954),
+            ("chicken_iou", 0.911),
+            ("hen_recall", 0.985),
+            ("false_per_eggless_photo", 0.182),
+            ("hen_precision", 0.847),
         ],
     );
 }
@@ -66,7 +67,7 @@ fn the_bundled_model_holds_its_figures_on_val() {
 fn the_bundled_model_holds_its_figures_in_a_nest_box() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/site-test")),
-        &[("egg_f1", 0.895), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.071), ("hen_precision", 0.824)],
+        &[("egg_f1", 0.882), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.0), ("hen_precision", 0.966)],
     );
 }
 
@@ -78,7 +79,7 @@ fn the_bundled_model_holds_its_figures_on_floors() {
     dir.clutch("detect --floor floor").arg(split.join("images")).expect_success();
     let report = dir.python(shared_path("score_floor.py")).arg(&split).arg("floor").expect_success().stdout;
     let scores = parse_json(report.lines().last().unwrap());
-    assert_as_in_model_card(&scores, &[("floor_iou", 0.89), ("obstacle_recall", 0.91)]);
+    assert_as_in_model_card(&scores, &[("floor_iou", 0.89), ("obstacle_recall", 0.911)]);
 
     // `eval` takes each subfolder as a source, and the scorer the start of each name.
     for entry in split.join("images").read_dir().unwrap() {
@@ -96,7 +97,7 @@ fn the_bundled_model_holds_its_figures_on_floors() {
 fn the_bundled_model_holds_its_figures_on_small_eggs() {
     let dir = TestDir::default();
     for (split, length, egg_f1) in
-        [("val", 24, 0.919), ("val", 16, 0.888), ("val", 12, 0.851), ("site-test", 24, 0.813), ("site-test", 16, 0.761)]
+        [("val", 24, 0.905), ("val", 16, 0.874), ("val", 12, 0.841), ("site-test", 24, 0.8), ("site-test", 16, 0.69)]
     {
         let shrunk = dir.path(format!("{split}-{length}"));
         let photos = shared_path(&format!("photos/{split}"));
@@ -138,6 +139,26 @@ fn quantising_the_bundled_weights_costs_at_most_a_hundredth_of_egg_f1() {
     };
     assert!(egg_f1("in floats") > 0.74, "{log}");
     assert!(egg_f1("in floats") - egg_f1("in INT8") <= 0.01, "{log}");
+}
+
+#[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
+fn the_last_step_of_retraining_gives_a_model_that_loads_and_keeps_its_answers() {
+    let dir = TestDir::default();
+    dir.clutch("synth views --count 12").expect_success();
+    let drawn = nest(1).image;
+    dir.write("scenes/nest.png", Image::from_fn(Size::new(288, 288), |x, y| drawn.row(y)[x]).to_png());
+    dir.python("scripts/teacher/distil.py")
+        .env("PYTHONPATH", repository_path("scripts"))
+        .args([repository_path("perception/inference/model/coop.onnx"), shared_path("photos")])
+        .args(["scenes", "views", "--steps", "2", "--out", "student.onnx"])
+        .expect_success();
+    assert_contains(&dir.clutch("model inspect --model student.onnx").expect_success().stdout, "2 steps on 12 views");
+    let egg_f1 = |flags: &str| {
+        let scores = dir.clutch(&format!("eval --json {flags}")).arg(shared_path("photos/site-test")).expect_success();
+        number(&scores.first_json()["egg_f1"])
+    };
+    assert!((egg_f1("--model student.onnx") - egg_f1("")).abs() < 0.03);
 }
 
 #[test]

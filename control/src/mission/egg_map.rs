@@ -87,6 +87,11 @@ impl Egg {
         !self.is_well_seen() || !self.was_seen_near
     }
 
+    /// Whether the jaws have closed on it in vain.
+    pub(super) fn was_missed(&self) -> bool {
+        self.grasps > 0
+    }
+
     fn is_on_floor(&self) -> bool {
         !matches!(self.fate, Fate::Collected | Fate::Unconfirmed)
     }

@@ -36,9 +36,9 @@ pub(super) enum Selection {
     Finished,
 }
 
-/// The next goal. Collecting comes before looking.
+/// The next goal. Collecting comes before looking, and both before another grasp, since most that are missed are stones.
 pub(super) fn select(map: &PlanningMap) -> Selection {
-    let best_by = |time| collection(map, time).or_else(|| look(map, time)).or_else(|| second_look(map, time));
+    let best_by = |time| [collection, look, second_look, second_grasp].iter().find_map(|best| best(map, time));
     match best_by(map.world.now) {
         Some(candidate) => Selection::Go(candidate.goal),
         None if best_by(f64::INFINITY).is_some() => Selection::Wait,
@@ -121,9 +121,17 @@ fn eggs_due(world: &WorldModel, time: f64) -> impl Iterator<Item = &Egg> {
     world.eggs.waiting().filter(move |egg| world.kind == MissionKind::Collect && egg.retry_at <= time)
 }
 
-/// The cheapest approach to any egg that is well seen.
+/// The cheapest approach to an egg that is well seen, and has not been missed.
 fn collection(map: &PlanningMap, time: f64) -> Option<Candidate> {
-    cheapest(eggs_due(map.world, time).filter(|egg| egg.is_well_seen()).filter_map(|egg| approach::best(map, egg)))
+    cheapest_approach(map, eggs_due(map.world, time).filter(|egg| egg.is_well_seen() && !egg.was_missed()))
+}
+
+fn second_grasp(map: &PlanningMap, time: f64) -> Option<Candidate> {
+    cheapest_approach(map, eggs_due(map.world, time).filter(|egg| egg.was_missed()))
+}
+
+fn cheapest_approach<'a>(map: &PlanningMap, eggs: impl Iterator<Item = &'a Egg>) -> Option<Candidate> {
+    cheapest(eggs.filter_map(|egg| approach::best(map, egg)))
 }
 
 /// The cheapest look at unseen floor, or at an egg that was seen only briefly.

@@ -320,6 +320,18 @@ fn a_full_basket_ends_the_mission() {
 }
 
 #[test]
+fn an_egg_that_was_missed_is_tried_again_only_after_the_others() {
+    let mut harness = Harness::new(&[dvec2(1.0, 0.6), dvec2(1.5, 1.5)]);
+    harness.gripper = Gripper::Misses;
+    harness.run_until(|mission| mission.world.eggs.waiting().any(|egg| egg.was_missed())).unwrap();
+    harness.gripper = Gripper::Works;
+    harness.run_until(|mission| mission.world.eggs.waiting().count() == 1).unwrap();
+    assert_eq!(harness.eggs, [Some(dvec2(1.0, 0.6)), None]);
+    harness.run_until(is_done).unwrap();
+    assert_eq!(harness.fates(), [Fate::Collected; 2]);
+}
+
+#[test]
 fn an_egg_counts_as_stowed_only_with_evidence() {
     let mishaps: [fn(&mut Harness); 3] = [
         |harness| harness.gripper = Gripper::Drops,
