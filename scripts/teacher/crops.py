@@ -1,4 +1,4 @@
-"""Varied crops of real photos, and drawn scenes, on which a student must answer as its teacher does. They have no labels."""
+"""Crops of real photos, and drawn scenes, on which a student must answer as its teacher does. They have no labels."""
 
 import random
 from dataclasses import dataclass
@@ -130,7 +130,7 @@ class Crops:
 
 
 class Scenes:
-    """Those of train/dataset/examples/scenes.rs. Without their speckled and dirty eggs, a student takes these for stones."""
+    """Those of train/dataset/examples/scenes.rs. Without them, a student takes speckled and dirty eggs for stones."""
 
     def __init__(self, folder: Path) -> None:
         self.images = [np.asarray(Image.open(file).convert("RGB")) for file in sorted(folder.glob("*.png"))]

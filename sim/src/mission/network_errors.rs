@@ -40,15 +40,15 @@ impl NetworkErrors {
         obstacle_recall: 1.0,
     };
 
-    /// The means of `clutch sim --seed 31 --runs 6 --minutes 0.4`. Those missions show few eggs, so the eggs' recall is rough.
+    /// From the whole mission of `clutch sim --seed 2`, which has 9,000 frames.
     pub(super) const IN_FURNISHED_COOP: Self = Self {
-        egg_recall: [0.985, 0.909, 0.817, 0.684],
-        hen_recall: [0.987, 0.953, 1.0, 0.848],
-        false_eggs_per_frame: 0.2028,
-        false_hens_per_frame: 0.0299,
-        pixel_error: 0.63,
-        floor_recall: 0.9995,
-        obstacle_recall: 0.9966,
+        egg_recall: [0.997, 0.962, 0.89, 0.698],
+        hen_recall: [0.979, 0.941, 0.946, 0.923],
+        false_eggs_per_frame: 0.2096,
+        false_hens_per_frame: 0.0331,
+        pixel_error: 1.26,
+        floor_recall: 0.9997,
+        obstacle_recall: 0.9994,
     };
 
     /// The probability that an object is found. Beyond the last bin, no egg is found, and hens are found as within it.
