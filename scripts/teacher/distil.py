@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from crops import Crops, Pixels, Scenes
-from photos import HELD_OUT_COOPS, read_backgrounds, read_coops, read_floors, read_objects
+from photos import CLASSES, HELD_OUT_COOPS, read_backgrounds, read_coops, read_floors, read_objects
 from student import Student
 from torch.nn import functional
 from torch_network import Network
@@ -34,6 +34,11 @@ MOSAICS, VIEW_CROPS, PHOTO_CROPS, DRAWN_SCENES = 3, 1, 6, 1
 BACKGROUND_WEIGHT, CORE_WEIGHT, FLOOR_WEIGHT, DISTILLATION_WEIGHT = 1.5, 3.0, 0.6, 1.5
 # An egg's logit that is too high counts this many times, since the views pull the logits of round things up.
 OVERSHOOT_WEIGHT = 1.7
+# The result keeps this share of what it has learnt. With all of it, it separates touching eggs less well, and is
+# harder to fine-tune.
+KEPT_SHARE = 0.65
+# The model that results outlines hens more tightly, and would miss some with the trainer's bias of 1.
+HEN_LOGIT_BIAS = 1.25
 LOG_EVERY = 100
 
 
@@ -124,10 +129,13 @@ def main() -> None:
     crops = Crops([photo for photo in photos if photo.source not in HELD_OUT])
     student = Student(arguments.model, RATE)
     with torch.no_grad():
-        teacher = Student(arguments.model, RATE).network
-    train(student, teacher, views, crops, Scenes(arguments.scenes), arguments.steps)
+        teacher = Student(arguments.model, RATE)
+    train(student, teacher.network, views, crops, Scenes(arguments.scenes), arguments.steps)
+    student.blend_with(teacher, KEPT_SHARE)
+    student.metadata["classes"][CLASSES.index("chicken")]["lean"] = HEN_LOGIT_BIAS
     digest = hashlib.sha256(arguments.model.read_bytes()).hexdigest()
-    student.save(arguments.out, f"{arguments.steps} steps on {len(views.views)} views, distilled from {digest:.16}")
+    training = f"{arguments.steps} steps on {len(views.views)} views, distilled from {digest:.16}"
+    student.save(arguments.out, f"{training}, with {KEPT_SHARE:.0%} of the change kept")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Student:
     def __init__(self, file: Path, rate: float) -> None:
         """At that `rate`, one step moves a layer's weights by this fraction of their size."""
         self.model = onnx.load(file)
+        self.metadata = json.loads(self.model.metadata_props[0].value)
         self.network = Network(file, "cpu", torch.bfloat16)
         floats = Network(file, "cpu", torch.float32).constants
         # Each filter is one row.
@@ -53,6 +54,13 @@ class Student:
             optimiser.zero_grad()
         self.round_weights()
 
+    @torch.no_grad()
+    def blend_with(self, start: "Student", share: float) -> None:
+        """Keeps only a `share` of the change since the `start`, as train/src/finetune/blend.rs does."""
+        before = start.filters | start.biases
+        for name, value in (self.filters | self.biases).items():
+            value.lerp_(before[name], 1 - share)
+
     def save(self, file: Path, provenance: str) -> None:
         # With the precision of bfloat16 the file compresses to half, and the robot rounds much more than that anyway.
         values = {name: filters.bfloat16().float() for name, filters in self.filters.items() if filters.requires_grad}
@@ -62,9 +70,8 @@ class Student:
             if tensor.name in values:
                 tensor.raw_data = values[tensor.name].detach().numpy().tobytes()
             checksum = zlib.crc32(tensor.raw_data, checksum)
-        [entry] = self.model.metadata_props
-        metadata = json.loads(entry.value) | {"checksum": checksum}
+        metadata = self.metadata | {"checksum": checksum}
         # Clutch writes these keys in order.
         metadata["provenance"] = dict(sorted((metadata["provenance"] | {"then": provenance}).items()))
-        entry.value = json.dumps(metadata, separators=(",", ":"))
+        self.model.metadata_props[0].value = json.dumps(metadata, separators=(",", ":"))
         onnx.save(self.model, file)

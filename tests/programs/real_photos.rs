@@ -53,11 +53,11 @@ fn the_bundled_model_holds_its_figures_on_val() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/val")),
         &[
-            ("egg_f1", 0.954),
-            ("chicken_iou", 0.911),
+            ("egg_f1", 0.958),
+            ("chicken_iou", 0.903),
             ("hen_recall", 0.985),
-            ("false_per_eggless_photo", 0.182),
-            ("hen_precision", 0.847),
+            ("false_per_eggless_photo", 0.162),
+            ("hen_precision", 0.817),
         ],
     );
 }
@@ -67,7 +67,7 @@ fn the_bundled_model_holds_its_figures_on_val() {
 fn the_bundled_model_holds_its_figures_in_a_nest_box() {
     assert_as_in_model_card(
         &independent_scores(&shared_path("photos/site-test")),
-        &[("egg_f1", 0.882), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.0), ("hen_precision", 0.966)],
+        &[("egg_f1", 0.904), ("hen_recall", 0.893), ("false_per_eggless_photo", 0.0), ("hen_precision", 0.964)],
     );
 }
 
@@ -79,7 +79,7 @@ fn the_bundled_model_holds_its_figures_on_floors() {
     dir.clutch("detect --floor floor").arg(split.join("images")).expect_success();
     let report = dir.python(shared_path("score_floor.py")).arg(&split).arg("floor").expect_success().stdout;
     let scores = parse_json(report.lines().last().unwrap());
-    assert_as_in_model_card(&scores, &[("floor_iou", 0.89), ("obstacle_recall", 0.911)]);
+    assert_as_in_model_card(&scores, &[("floor_iou", 0.89), ("obstacle_recall", 0.908)]);
 
     // `eval` takes each subfolder as a source, and the scorer the start of each name.
     for entry in split.join("images").read_dir().unwrap() {
@@ -97,7 +97,7 @@ fn the_bundled_model_holds_its_figures_on_floors() {
 fn the_bundled_model_holds_its_figures_on_small_eggs() {
     let dir = TestDir::default();
     for (split, length, egg_f1) in
-        [("val", 24, 0.905), ("val", 16, 0.874), ("val", 12, 0.841), ("site-test", 24, 0.8), ("site-test", 16, 0.69)]
+        [("val", 24, 0.919), ("val", 16, 0.883), ("val", 12, 0.851), ("site-test", 24, 0.825), ("site-test", 16, 0.674)]
     {
         let shrunk = dir.path(format!("{split}-{length}"));
         let photos = shared_path(&format!("photos/{split}"));
