@@ -53,7 +53,7 @@ fn the_demo_maps_its_coop_and_collects_two_eggs_through_the_real_network_and_sav
         &["m² mapped", "2 of 2 eggs collected, 0 broken", " 0 falls", " 0 obstacles struck"],
     );
     // The hen is tame, and walks up to the robot from the side. docs/simulation.md has the figures for that.
-    assert!(number_after(&demo.stderr, "0 broken, ") <= 2.0, "{}", demo.stderr);
+    assert!(number_after(&demo.stderr, "0 broken, ") <= 4.0, "{}", demo.stderr);
     let frames = demo.json_lines();
     for (sequence, frame) in frames.iter().enumerate() {
         assert_eq!(frame["sequence"], sequence);

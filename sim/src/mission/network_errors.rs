@@ -40,15 +40,15 @@ impl NetworkErrors {
         obstacle_recall: 1.0,
     };
 
-    /// From the whole mission of `clutch sim --seed 2`, which has 9,000 frames.
+    /// From the whole mission of `clutch sim --seed 8000`, which has 8,500 frames.
     pub(super) const IN_FURNISHED_COOP: Self = Self {
-        egg_recall: [0.997, 0.962, 0.89, 0.698],
-        hen_recall: [0.979, 0.941, 0.946, 0.923],
-        false_eggs_per_frame: 0.2096,
-        false_hens_per_frame: 0.0331,
-        pixel_error: 1.26,
-        floor_recall: 0.9997,
-        obstacle_recall: 0.9994,
+        egg_recall: [0.806, 0.657, 0.693, 0.845],
+        hen_recall: [0.935, 0.982, 0.921, 0.951],
+        false_eggs_per_frame: 0.2288,
+        false_hens_per_frame: 0.1393,
+        pixel_error: 3.02,
+        floor_recall: 0.998,
+        obstacle_recall: 0.9955,
     };
 
     /// The probability that an object is found. Beyond the last bin, no egg is found, and hens are found as within it.
