@@ -54,12 +54,11 @@ class Student:
             optimiser.zero_grad()
         self.round_weights()
 
-    @torch.no_grad()
     def blend_with(self, start: "Student", share: float) -> None:
         """Keeps only a `share` of the change since the `start`, as train/src/finetune/blend.rs does."""
         before = start.filters | start.biases
         for name, value in (self.filters | self.biases).items():
-            value.lerp_(before[name], 1 - share)
+            value.detach().lerp_(before[name].detach(), 1 - share)
 
     def save(self, file: Path, provenance: str) -> None:
         # With the precision of bfloat16 the file compresses to half, and the robot rounds much more than that anyway.
