@@ -57,7 +57,7 @@ pub(crate) fn floor_showing(value_at: impl Fn(DVec2) -> i8) -> OccupancyGrid {
 
 /// For missions of the reference robot that collect the eggs of a pen.
 pub(crate) fn mission_setup(pen: Pen) -> MissionSetup {
-    let speeds = TopSpeeds { forward: 1.0, turn: 1.0 };
+    let speeds = TopSpeeds { forward: 1.0, sideways: 0.0, turn: 1.0 };
     MissionSetup::new(MissionKind::Collect, pen, MissionConfig::default(), speeds, Scheduling::Lockstep)
 }
 

@@ -1,6 +1,10 @@
 //! What the controller needs of a robot: one small trait for each part. The drivers and the simulator implement them.
 
-use crate::body::JointAngles;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::body::spotmicro::JointAngles;
 
 /// Why the robot cannot go on, with the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,12 +50,46 @@ pub trait Button: Send {
     fn is_pressed(&mut self) -> bool;
 }
 
-/// The parts of a walking robot.
+/// Why a transfer on a servo bus failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TransferError {
+    /// The servo with this id did not answer.
+    NoReply(u8),
+    /// Its answer was damaged.
+    CorruptReply(u8),
+    /// The port itself has failed, for this reason.
+    Port(String),
+}
+
+/// The registers of Feetech's servos. Each call is one synchronised transfer, which is tried once.
+pub trait ServoBus: Send {
+    /// Reads `length` bytes from each servo.
+    fn read(&mut self, ids: &[u8], address: u8, length: u8) -> Result<Vec<Vec<u8>>, TransferError>;
+
+    /// Writes its own bytes to each servo. The servos do not answer.
+    fn write(&mut self, ids: &[u8], address: u8, bytes: &[Vec<u8>]) -> Result<(), TransferError>;
+}
+
+/// The wheels and the arm are on one bus.
+pub type SharedServoBus = Arc<Mutex<dyn ServoBus>>;
+
+/// Something outside the controller that stops the wheels unless it is fed.
+pub trait Watchdog: Send {
+    /// It fails if the watchdog is no longer there.
+    fn feed(&mut self) -> Result<(), Fault>;
+}
+
+/// The parts that a robot has.
+#[derive(Default)]
 pub struct Hardware {
-    /// The servos of the legs and the arm.
-    pub servos: Box<dyn Servos>,
+    /// The hobby servos of the walker's legs and of the sprung arm.
+    pub servos: Option<Box<dyn Servos>>,
     /// The IMU.
-    pub imu: Box<dyn Imu>,
-    /// The battery monitor, if there is one.
+    pub imu: Option<Box<dyn Imu>>,
+    /// The walker's battery monitor.
     pub battery: Option<Box<dyn Battery>>,
+    /// The servos of the wheels and of the SO-101.
+    pub servo_bus: Option<SharedServoBus>,
+    /// The guard of the wheels.
+    pub watchdog: Option<Box<dyn Watchdog>>,
 }

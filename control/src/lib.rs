@@ -3,10 +3,10 @@
 //! ```text
 //! orders, stop button ──▶ Supervisor (State) ◀──▶ SavedState
 //!                              │
-//! tracks, floor, markers ──▶ ControlNode::step ─┬─ collector ─▶ mission ─▶ BaseCommand ─▶ Base
+//! tracks, floor, markers ──▶ ControlNode::step ─┬─ collector ─▶ mission ─▶ BodyCommand ─▶ Body
 //!                                               └─ follower (no pen) ─▶ a velocity only     │
-//!                                    drivers ◀── safety limits ◀── gait, arm ◀── Quadruped ─┤
-//!                                               another body, over zenoh ◀── RemoteBase ────┘
+//!                                          drivers ◀── safety limits ◀── a base and an arm ─┤
+//!                                               another program, over zenoh ◀── either one ─┘
 //! ```
 //!
 //! Start reading at [`ControlNode::step`], which the robot and the simulator both call every 20 ms, and at [`State`],
@@ -15,7 +15,6 @@
 //! know is in the [`SavedState`]. Decisions are pure functions of the messages and the time.
 
 pub mod arm_calibration;
-mod base;
 pub mod body;
 mod collector;
 pub mod drivers;
@@ -26,7 +25,7 @@ mod floor_frame;
 mod follower;
 mod freshness;
 mod grid;
-mod guard;
+pub mod guard;
 mod hardware;
 mod hens;
 mod hold;
@@ -46,11 +45,12 @@ mod status;
 mod steering;
 mod supervisor;
 
-pub use base::{Base, BaseCommand, BaseState, BatteryLevel, RemoteBase, TopSpeeds};
+use body::{BatteryLevel, TopSpeeds};
 pub use ending::{Ending, Recall};
 pub use follower::FollowerReport;
-pub use guard::ServoGuard;
-pub use hardware::{Battery, Button, Fault, Hardware, Imu, ImuSample, Servos};
+pub use hardware::{
+    Battery, Button, Fault, Hardware, Imu, ImuSample, ServoBus, Servos, SharedServoBus, TransferError, Watchdog,
+};
 pub use mission::{BlindSpots, HomePose, MissionConfig, Pen, PenMarker, PenProblem, ReachableFloor, time_plan};
 pub use node::{CONTROL_PERIOD, ControlNode, Job, Report};
 pub use odometry_correction::OdometryCorrection;

@@ -9,15 +9,14 @@ use std::time::Duration;
 use clutch_bus::messages::{Order, Receipt, Status, Twist};
 use clutch_bus::{Bus, BusError, CMD_VEL, Clock, Publisher, Time};
 
+use crate::body::Body;
 use crate::collector::Collector;
 use crate::follower::Follower;
 use crate::mission::{MIN_MARKERS_FOR_FIX, MissionKind};
 use crate::orders::Role;
 use crate::safety::SpeedLimit;
 use crate::status::{self, StatusPublisher};
-use crate::{
-    Base, Event, FollowerReport, MissionConfig, Pen, Scheduling, State, Steering, Supervisor, SupervisorDevices,
-};
+use crate::{Event, FollowerReport, MissionConfig, Pen, Scheduling, State, Steering, Supervisor, SupervisorDevices};
 
 /// How often [`ControlNode::step`] must be called.
 pub const CONTROL_PERIOD: Duration = Duration::from_millis(20);
@@ -31,7 +30,7 @@ pub enum Job {
         /// Within what limits.
         config: MissionConfig,
         /// On what body.
-        base: Box<dyn Base>,
+        body: Body,
     },
     /// Walk through all of a pen and back home, so that a [`Mapper`](crate::mapping::Mapper) on the bus sees it.
     Explore {
@@ -40,7 +39,7 @@ pub enum Job {
         /// Within what limits.
         config: MissionConfig,
         /// On what body.
-        base: Box<dyn Base>,
+        body: Body,
     },
     /// With no pen: publish a velocity towards the nearest egg in view, and drive no servo.
     Follow(Steering),
@@ -116,14 +115,14 @@ impl ControlNode {
         let speed_limit = SpeedLimit::subscribe(bus)?;
         let velocity = bus.publisher(&CMD_VEL)?;
         let status = StatusPublisher::new(bus)?;
-        let collect = |kind, pen, config, base| {
-            let collector = Collector::new(kind, pen, config, base, scheduling, bus, clock.clone())?;
+        let collect = |kind, pen, config, body| {
+            let collector = Collector::new(kind, pen, config, body, scheduling, bus, clock.clone())?;
             Ok::<_, BusError>(Behaviour::Collect(Box::new(collector)))
         };
         let behaviour = match job {
-            Job::Collect { pen, config, base } => collect(MissionKind::Collect, pen, config, base)?,
-            Job::Explore { earlier, config, base } => {
-                collect(MissionKind::Explore, Pen::unexplored(earlier), config, base)?
+            Job::Collect { pen, config, body } => collect(MissionKind::Collect, pen, config, body)?,
+            Job::Explore { earlier, config, body } => {
+                collect(MissionKind::Explore, Pen::unexplored(earlier), config, body)?
             }
             Job::Follow(steering) => Behaviour::Follow(Box::new(Follower::new(steering, bus, clock.clone())?)),
         };

@@ -4,7 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::body::JOINT_COUNT;
+use crate::body::spotmicro::JOINT_COUNT;
 use crate::drivers::Channel;
 
 /// The largest change of a pulse in one tick. The servo then moves slowly enough to be stopped by hand.

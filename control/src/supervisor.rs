@@ -145,6 +145,8 @@ impl Drop for Supervisor {
         if let Some(Writer { wake, thread }) = self.writer.take() {
             drop(wake);
             thread.join().ok();
+            // The last step may have changed something.
+            self.shared.save().ok();
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use apriltag::{Detector, Family, Image};
+use apriltag::{Detection, Detector, Family, Image};
 use clutch_bus::messages::{self, Header, Marker, Markers};
-use clutch_geometry::Camera;
+use clutch_geometry::{Camera, Pixel};
 use clutch_image::Size;
 use nalgebra::Vector3;
 
@@ -69,18 +69,8 @@ impl MarkerDetector {
     pub fn detect(&mut self, frame: &Frame) -> Option<Markers> {
         let camera = frame.camera?;
         let body_pose = frame.body_pose?;
-        let pixels = frame.pixels();
-        let size = frame.size();
-
-        let mut grey = Image::zeros_with_stride(size.width, rows_to_search(&camera, size)?, size.width).ok()?;
-        for (y, row) in grey.as_slice_mut().chunks_exact_mut(size.width).enumerate() {
-            for (x, luma) in row.iter_mut().enumerate() {
-                *luma = pixels.luma(x, y);
-            }
-        }
-
         let mut markers = Vec::new();
-        for detection in self.detector.detect(&grey) {
+        for detection in self.search(frame, rows_to_search(&camera, frame.size())?) {
             if let Some(centre) = locate_centre(&camera, detection.corners(), self.side) {
                 let [x, y, z] = centre.into();
                 markers.push(Marker { id: detection.id() as u32, position: messages::Vector3 { x, y, z } });
@@ -90,6 +80,26 @@ impl MarkerDetector {
             return None;
         }
         Some(Markers { header: Header::new(frame.captured, "ground"), pose: body_pose.into(), markers })
+    }
+
+    /// The corners of one marker anywhere in a frame, anticlockwise.
+    pub fn corners(&mut self, frame: &Frame, id: u32) -> Option<[Pixel; 4]> {
+        let detection =
+            self.search(frame, frame.size().height).into_iter().find(|detection| detection.id() == id as usize)?;
+        Some(detection.corners().map(|[x, y]| Pixel { x, y }))
+    }
+
+    /// Searches so many rows from the top.
+    fn search(&mut self, frame: &Frame, rows: usize) -> Vec<Detection> {
+        let pixels = frame.pixels();
+        let width = frame.size().width;
+        let Ok(mut grey) = Image::zeros_with_stride(width, rows, width) else { return Vec::new() };
+        for (y, row) in grey.as_slice_mut().chunks_exact_mut(width).enumerate() {
+            for (x, luma) in row.iter_mut().enumerate() {
+                *luma = pixels.luma(x, y);
+            }
+        }
+        self.detector.detect(&grey)
     }
 }
 

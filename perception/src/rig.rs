@@ -68,6 +68,11 @@ impl Rig {
         Self { tilt_error: LEGGED_TILT_ERROR, odometry_error, ..self }
     }
 
+    /// This rig on wheels whose odometry has this error.
+    pub fn slipping_by(self, odometry_error: f64) -> Self {
+        Self { odometry_error, ..self }
+    }
+
     /// The camera for an image of this size. Without a body pose, the robot is taken to stand level.
     pub fn camera(&self, size: Size, body_pose: Option<BodyPose>) -> Option<Camera> {
         let standing = self.mount.ground_from_optical();

@@ -9,6 +9,8 @@ pub struct Skeleton {
     pub trunk: [Vec3A; 4],
     /// Each leg's joints, from the hip to the foot.
     pub legs: Vec<[Vec3A; 4]>,
+    /// Closed lines around its other parts that stand out, such as wheels.
+    pub outlines: Vec<Vec<Vec3A>>,
     /// `None` for a body whose arm is not simulated.
     pub arm: Option<ArmSkeleton>,
 }
@@ -22,6 +24,8 @@ pub struct ArmSkeleton {
     pub elbow: Vec3A,
     /// The joint from which the gripper hangs.
     pub wrist: Vec3A,
+    /// The middle of the hand, if that can tilt and roll. Its fingers begin there.
+    pub palm: Option<Vec3A>,
     /// The centre of the left jaw's pad.
     pub left_pad: Vec3A,
     /// The centre of the right jaw's pad.
@@ -43,6 +47,7 @@ impl Skeleton {
     pub(crate) fn points(&self) -> Vec<Vec3A> {
         let mut points = self.trunk.to_vec();
         points.extend(self.legs.iter().flatten());
+        points.extend(self.outlines.iter().flatten());
         if let Some(arm) = self.arm {
             points.extend([arm.shoulder, arm.elbow, arm.wrist, arm.left_pad, arm.right_pad]);
         }

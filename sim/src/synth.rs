@@ -282,6 +282,7 @@ impl Layout {
             Vec3A::from((self.robot_position + direction * forward + direction.perp() * left).extend(z))
         };
         let arm = ArmSkeleton {
+            palm: None,
             shoulder: in_world(-0.04, 0.0, 0.27),
             elbow: in_world(0.11, 0.0, 0.24 + 0.6 * pad_height),
             wrist: in_world(0.15, 0.0, pad_height + 0.07),

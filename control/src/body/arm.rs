@@ -1,120 +1,125 @@
-//! The arm's kinematics: a turret, two links, and sprung jaws that a parallelogram keeps pointing down.
+//! What takes an egg: it gets a grasp, and says when that is done.
 
-use std::f64::consts::FRAC_PI_2;
 use std::ops::RangeInclusive;
 
-use glam::{DVec2, DVec3, dvec2};
+use clutch_bus::messages::Grasp;
+use clutch_geometry::BodyPose;
 
-use super::two_link_inverse_kinematics;
+use super::Posture;
+use crate::Fault;
 
-/// The dimensions of the arm and the basket.
-///
-/// The turret's angle counts to the left of straight ahead, the shoulder's up from level, the elbow's up from
-/// straight, and the jaws' from closed. The jaws open across the arm's plane.
-#[derive(Clone, Debug, PartialEq)]
+/// From a quail's egg to a goose's.
+const POSSIBLE_WIDTHS: RangeInclusive<f64> = 0.02..=0.07;
+/// An arm stretches by the first of these that it can, in metres, with this much left for a robot that stops short.
+const SPARE_REACHES: [f64; 4] = [0.07, 0.05, 0.035, 0.02];
+const REACH_PLAY: f64 = 0.015;
+
+/// What an arm is to do in the next control period.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ArmTask {
+    /// Keep the present pose.
+    Hold,
+    /// Go to the pose in which it is carried, and lay whatever the jaws hold on the floor.
+    Rest,
+    /// The same, and then switch the servos off.
+    Park,
+    /// Carry a request out, unless it has done so already.
+    Grasp {
+        /// The request.
+        grasp: Grasp,
+        /// How the body leans.
+        body_pose: BodyPose,
+    },
+}
+
+/// What is asked of an arm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ArmCommand {
+    /// What to do.
+    pub task: ArmTask,
+    /// That of the base under it.
+    pub posture: Posture,
+}
+
+/// What an arm with feedback has felt of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GraspResult {
+    /// After a pick, the jaws hold something. In a stow, they held it until they opened over the pocket.
+    Held,
+    /// They do not, or did not.
+    Empty,
+    /// The arm could not get there.
+    Obstructed,
+}
+
+/// What an arm reports after a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Arm {
-    /// The position of the shoulder, which is on the turret's axis.
-    pub shoulder: [f64; 3],
-    /// The lengths of the links.
-    pub links: ArmLinks,
-    /// The pinion's radius: how far each jaw moves for one radian of its servo.
-    pub pinion: f64,
-    /// The stiffness of the spring behind each pad, in newtons a metre.
-    pub spring_stiffness: f64,
-    /// How far from their target the jaws really come down, as the camera sees it.
-    pub offset: [f64; 3],
-    /// The middle of the floor of each padded pocket of the basket, in the order of filling.
-    pub pockets: Vec<[f64; 3]>,
+pub struct ArmState {
+    /// Whether it can take a request.
+    pub is_up: bool,
+    /// Whether it may be left as it is.
+    pub is_down: bool,
+    /// Whether it is in the middle of a motion.
+    pub is_working: bool,
+    /// Whether this step has moved it.
+    pub has_moved: bool,
+    /// How far it wants the base to lower itself.
+    pub crouch: f64,
+    /// The id of the last request that it has finished.
+    pub finished_grasp: u32,
+    /// How that request went; `None` if the arm cannot feel that.
+    pub result: Option<GraspResult>,
+    /// Whether a pick has come down with the jaws still open.
+    pub is_about_to_close: bool,
+    /// Whether the jaws are known to have begun to close on an egg, and the arm has had no request since.
+    pub is_gripping: bool,
 }
 
-/// The lengths of the arm's links.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ArmLinks {
-    /// From the shoulder to the elbow.
-    pub upper_arm: f64,
-    /// From the elbow to the wrist.
-    pub forearm: f64,
-    /// From the wrist down to the middle of the pads.
-    pub hand: f64,
+/// What a mission may count on, beyond taking an egg that lies straight ahead at its reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ArmAbilities {
+    /// How many metres further it can stretch.
+    pub spare_reach: f64,
+    /// Whether it turns its jaws across a grasp's heading.
+    pub turns_jaws: bool,
 }
 
-impl Default for Arm {
-    fn default() -> Self {
-        let pockets = [-0.11, -0.045, 0.02].into_iter().flat_map(|x| [[x, 0.043, 0.195], [x, -0.043, 0.195]]).collect();
-        // The servos give under the arm's weight.
-        let offset = [-0.004, 0.0, 0.0];
-        let links = ArmLinks { upper_arm: 0.16, forearm: 0.16, hand: 0.07 };
-        Self { shoulder: [0.11, 0.0, 0.25], links, pinion: 0.02, spring_stiffness: 300.0, offset, pockets }
+/// An arm with its jaws and its basket.
+pub trait Arm: Send {
+    /// Acts on a command for some seconds.
+    fn step(&mut self, command: &ArmCommand, seconds: f64) -> Result<ArmState, Fault>;
+
+    /// Switches its servos off at once, after a fault.
+    fn switch_off(&mut self);
+
+    /// Whether this program drives the arm, and so knows the way that it takes.
+    fn is_local(&self) -> bool;
+
+    /// For a mission that picks at `reach`, on a base with this posture.
+    fn abilities(&self, _reach: f64, _posture: Posture) -> ArmAbilities {
+        ArmAbilities::default()
     }
 }
 
-/// The middle of the pads, in cylindrical coordinates around the turret's axis, and how far the jaws are open.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct GripperPose {
-    pub(super) azimuth: f64,
-    pub(super) radius: f64,
-    pub(super) height: f64,
-    /// Each pad's distance from the middle, while its spring is not compressed.
-    pub(super) opening: f64,
-    /// How far the legs lower the body meanwhile. The height above counts from the body as it then is.
-    pub(super) crouch: f64,
+/// How much further than `reach` an arm can take an egg, if it gets to the distances for which `reaches` is true.
+pub(super) fn spare_reach(reach: f64, reaches: impl Fn(f64) -> bool) -> f64 {
+    SPARE_REACHES.into_iter().find(|spare| reaches(reach + spare + REACH_PLAY)).unwrap_or(0.0)
 }
 
-impl GripperPose {
-    pub(super) fn lerp(self, other: Self, fraction: f64) -> Self {
-        let lerp = |from: f64, to: f64| from + (to - from) * fraction;
-        Self {
-            azimuth: lerp(self.azimuth, other.azimuth),
-            radius: lerp(self.radius, other.radius),
-            height: lerp(self.height, other.height),
-            opening: lerp(self.opening, other.opening),
-            crouch: lerp(self.crouch, other.crouch),
-        }
-    }
-}
+/// An egg's width, which is known to be possible.
+#[derive(Clone, Copy)]
+pub(super) struct EggWidth(pub(super) f64);
 
-impl Arm {
-    /// The jaws are sent this many metres below an egg's middle, and this many beyond it. The camera cannot tell that an
-    /// egg has sunk into the litter, and then places it too high and too near. An egg that is held far off its middle
-    /// may slip out when it is already high up.
-    pub const GRASP_DEPTH: f64 = 0.003;
-    /// See [`Self::GRASP_DEPTH`].
-    pub const GRASP_LEAD: f64 = 0.007;
-    /// The springs that hold the smallest hen's egg at an opening that spares the largest, in newtons a metre.
-    pub const SPRING_STIFFNESS_RANGE: RangeInclusive<f64> = 250.0..=500.0;
+impl EggWidth {
+    pub(super) const TYPICAL: Self = Self(0.044);
 
-    pub(super) fn shoulder_height(&self) -> f64 {
-        DVec3::from(self.shoulder).z
+    pub(super) fn new(metres: f32) -> Option<Self> {
+        let metres = f64::from(metres);
+        POSSIBLE_WIDTHS.contains(&metres).then_some(Self(metres))
     }
 
-    /// The pose that puts the middle of the pads at a point.
-    pub(super) fn gripper_at(&self, pads: DVec3, opening: f64) -> GripperPose {
-        let from_axis = (pads - DVec3::from(self.shoulder)).truncate();
-        // The angle wraps on the robot's right, so that the turret reaches the basket by the left side.
-        let azimuth = FRAC_PI_2 + DVec2::Y.angle_to(from_axis);
-        GripperPose { azimuth, radius: from_axis.length(), height: pads.z, opening, crouch: 0.0 }
-    }
-
-    /// The angles of the turret, the shoulder, the elbow and the jaws.
-    pub(super) fn inverse_kinematics(&self, gripper: GripperPose) -> [f64; 4] {
-        let ArmLinks { upper_arm, forearm, hand } = self.links;
-        let wrist = dvec2(gripper.radius, gripper.height + hand - self.shoulder_height());
-        let angles = two_link_inverse_kinematics(upper_arm, forearm, wrist);
-        [gripper.azimuth, angles.base, angles.bend, gripper.opening / self.pinion]
-    }
-
-    pub(super) fn forward_kinematics(&self, [turret, shoulder, elbow, jaws]: [f64; 4]) -> GripperPose {
-        let ArmLinks { upper_arm, forearm, hand } = self.links;
-        let wrist = DVec2::from_angle(shoulder) * upper_arm
-            + DVec2::from_angle(shoulder + elbow) * forearm
-            + dvec2(0.0, self.shoulder_height());
-        GripperPose {
-            azimuth: turret,
-            radius: wrist.x,
-            height: wrist.y - hand,
-            opening: jaws * self.pinion,
-            crouch: 0.0,
-        }
+    pub(super) fn radius(self) -> f64 {
+        self.0 / 2.0
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3, EulerRot};
 
-use crate::ImuSample;
+use crate::{Fault, ImuSample};
 
 /// How fast gravity corrects the tilt, per second. The gain is lower while the steps shake the accelerometer.
 const GAIN_AT_REST: f64 = 3.0;
@@ -74,8 +74,15 @@ impl AttitudeFilter {
         Attitude { heading, pitch, roll }
     }
 
-    /// The angle between the body's up and the world's.
-    pub(super) fn tilt(&self) -> f64 {
-        (self.world_from_body.unwrap_or_default() * DVec3::Z).angle_between(DVec3::Z)
+    /// Fails if the angle between the body's up and the world's is greater than `max_tilt`.
+    pub(super) fn check_tilt(&self, max_tilt: f64) -> Result<(), Fault> {
+        let tilt = (self.world_from_body.unwrap_or_default() * DVec3::Z).angle_between(DVec3::Z);
+        if tilt <= max_tilt {
+            return Ok(());
+        }
+        Err(Fault(format!(
+            "the body is tilted by {:.0}°; put it on its belly, and check the IMU's axes",
+            tilt.to_degrees()
+        )))
     }
 }

@@ -1,100 +1,154 @@
-//! The reference body: a SpotMicro quadruped with a small arm.
+//! The robot's body: a [`Base`] that takes a velocity, and an [`Arm`] that takes a grasp. Any arm goes on any base.
 //!
-//! The `gait` turns a velocity into four foot positions, and each `leg` turns its foot's position into joint angles.
-//! A walk's `sway` keeps the trunk over the feet, and a `nudge` moves a hen aside. The `arm_trajectory` turns a grasp into poses of the gripper, whose
-//! `grip` suits the egg, and the `arm` turns those into joint angles.
-//! The IMU gives the `attitude`. The [`Quadruped`] joins them all. `check` finds dimensions that cannot work.
+//! | | Bases | Arms |
+//! |---|---|---|
+//! | On hobby servos | [`spotmicro`]: a quadruped | [`spotmicro`]: its small arm with sprung jaws |
+//! | On Feetech's bus | [`lekiwi`]: three omni wheels | [`so101`]: five joints and a gripper |
+//! | Driven by another program | [`RemoteBase`] | [`RemoteArm`] |
 //!
-//! Lengths are in metres and angles in radians, in the ground frame of the standing robot.
+//! Start reading at [`Body::step`]. Lengths are in metres and angles in radians, in the ground frame of the standing robot.
 
 mod arm;
-mod arm_trajectory;
 mod attitude;
-mod check;
-mod gait;
-mod grip;
-mod joints;
-mod leg;
+mod base;
+mod config;
+pub mod dimensions;
+mod kinematics;
+pub mod lekiwi;
 mod nudge;
-mod quadruped;
-mod sway;
+mod remote;
+pub mod so101;
+pub mod spotmicro;
 
-use std::ops::RangeInclusive;
+use std::time::Duration;
 
-pub use arm::{Arm, ArmLinks};
-pub use check::{ArmTarget, BodyProblem, JointExcess, LegMotion};
-pub use gait::{FootOffset, Gait, GaitPattern};
-use glam::DVec2;
-pub(crate) use joints::{JOINT_COUNT, join_limbs};
-pub use joints::{JOINT_NAMES, JointAngles};
-pub use leg::{HipSpacing, LegLinks, Legs};
-pub use quadruped::Quadruped;
+pub use arm::{Arm, ArmAbilities, ArmCommand, ArmState, ArmTask, GraspResult};
+pub(crate) use base::tilt;
+pub use base::{Base, BaseCommand, BaseState, BatteryLevel, BatteryThresholds, Posture, TopSpeeds};
+use clutch_bus::messages::{Grasp, Twist};
+pub use config::{ArmKind, BaseKind, BodyConfig};
+pub use remote::{RemoteArm, RemoteBase};
 
-/// The robot's dimensions and limits.
-#[derive(Clone, Debug, PartialEq)]
+use crate::Fault;
+
+/// After a delay the motion goes on from where it was, and does not jump.
+const MAX_TIME_STEP: Duration = Duration::from_millis(50);
+/// An arm that tilts the body by more radians than this would go on to tip it over.
+const MAX_TILT_UNDER_ARM: f64 = 0.2;
+
+/// What is asked of a body for the next control period.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BodyCommand {
+    /// Whether to stand. If not, the body lies down and switches its servos off, unless `hold` is set.
+    pub up: bool,
+    /// Whether to keep the present pose, whatever else is asked.
+    pub hold: bool,
+    /// The velocity.
+    pub twist: Twist,
+    /// Whether to begin a slow sway, which makes a hen get up that leans on the robot. A base may ignore this.
+    pub nudge: bool,
+    /// What the gripper is to do.
+    pub grasp: Option<Grasp>,
+}
+
+impl BodyCommand {
+    /// Lie down, and then switch the servos off.
+    pub fn lie_down() -> Self {
+        Self::default()
+    }
+
+    /// Get up if need be, and stand.
+    pub fn stand() -> Self {
+        Self { up: true, ..Self::default() }
+    }
+
+    /// Keep the present pose, standing or lying, with the arm where it is. `grasp` is the request that it is at.
+    pub fn freeze(grasp: Option<Grasp>) -> Self {
+        Self { hold: true, grasp, ..Self::default() }
+    }
+}
+
+/// What a body reports after a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
+pub struct BodyState {
+    /// That of its base.
+    pub base: BaseState,
+    /// That of its arm.
+    pub arm: ArmState,
+    /// The velocity that the base was given. It is zero while the arm works.
+    pub twist: Twist,
+}
+
+impl BodyState {
+    /// Whether it is ready to move.
+    pub fn is_up(&self) -> bool {
+        self.base.is_up && self.arm.is_up
+    }
+
+    /// Whether it is at rest, and may be left so.
+    pub fn is_down(&self) -> bool {
+        self.base.is_down && self.arm.is_down
+    }
+}
+
+/// A base and an arm, which take turns: the base moves only while the arm is idle, and the arm only while the base is still.
 pub struct Body {
-    /// The legs.
-    pub legs: Legs,
-    /// The arm and the basket.
-    pub arm: Arm,
-    /// How the robot walks.
-    pub gait: Gait,
-    /// The angles that each servo may be sent to. The lower limit of the jaws limits the grip.
-    pub limits: [RangeInclusive<f64>; JOINT_COUNT],
-    /// How fast a servo's angle may change, in radians a second.
-    pub joint_speed: f64,
-    /// Beyond this tilt the robot has fallen.
-    pub max_tilt: f64,
-    /// The voltages at which the robot stops working.
-    pub battery_thresholds: BatteryThresholds,
+    pub(crate) base: Box<dyn Base>,
+    pub(crate) arm: Box<dyn Arm>,
+    /// As it last reported.
+    is_arm_working: bool,
 }
 
-/// The voltages that divide the levels of the battery.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BatteryThresholds {
-    /// Below this the robot goes home.
-    pub low_volts: f64,
-    /// Below this it lies down where it is.
-    pub empty_volts: f64,
-}
+impl Body {
+    /// Puts an arm on a base.
+    pub fn new(base: Box<dyn Base>, arm: Box<dyn Arm>) -> Self {
+        Self { base, arm, is_arm_working: false }
+    }
 
-impl Default for Body {
-    fn default() -> Self {
-        let degrees = |min: f64, max: f64| min.to_radians()..=max.to_radians();
-        let leg = [degrees(-30.0, 30.0), degrees(-20.0, 110.0), degrees(-158.0, -25.0)];
-        let arm = [degrees(-35.0, 215.0), degrees(-40.0, 135.0), degrees(-158.0, -20.0), degrees(28.0, 130.0)];
-        Self {
-            legs: Legs::default(),
-            arm: Arm::default(),
-            gait: Gait::default(),
-            limits: join_limbs(std::array::from_fn(|_| leg.clone()), arm),
-            joint_speed: 5.8,
-            max_tilt: 30f64.to_radians(),
-            battery_thresholds: BatteryThresholds { low_volts: 7.0, empty_volts: 6.6 },
+    /// Acts on a command. `elapsed` is the time since the last step. A fault of either part switches all servos off at
+    /// once, if they can still be reached.
+    pub fn step(&mut self, command: &BodyCommand, elapsed: Duration) -> Result<BodyState, Fault> {
+        let result = self.try_step(command, elapsed.min(MAX_TIME_STEP).as_secs_f64());
+        if result.is_err() {
+            self.base.switch_off();
+            self.arm.switch_off();
+            self.is_arm_working = false;
+        }
+        result
+    }
+
+    fn try_step(&mut self, command: &BodyCommand, seconds: f64) -> Result<BodyState, Fault> {
+        let sensed = self.base.sense(seconds)?;
+        self.check_tilt(&sensed)?;
+        let task = arm_task(command, &sensed);
+        let arm = self.arm.step(&ArmCommand { task, posture: self.base.posture() }, seconds)?;
+        let may_move = command.grasp.is_none() && !self.is_arm_working && !arm.is_working;
+        self.is_arm_working = arm.is_working;
+
+        let twist = if may_move { command.twist } else { Twist::default() };
+        let BodyCommand { up, hold, .. } = *command;
+        let base = self.base.drive(&BaseCommand { up, hold, twist, nudge: may_move && command.nudge, arm }, seconds)?;
+        Ok(BodyState { base, arm, twist })
+    }
+
+    fn check_tilt(&self, base: &BaseState) -> Result<(), Fault> {
+        match base.body_pose.map(tilt) {
+            Some(tilt) if self.is_arm_working && base.is_up && tilt > MAX_TILT_UNDER_ARM => Err(Fault(format!(
+                "the arm has caught on something, and tilts the body by {:.0}°; free it",
+                tilt.to_degrees()
+            ))),
+            _ => Ok(()),
         }
     }
 }
 
-/// The joint angles of two links in a plane.
-struct TwoLinkAngles {
-    /// The first link's angle, from the plane's x axis towards its y axis.
-    base: f64,
-    /// The second link's angle from the first. It is never positive.
-    bend: f64,
-}
-
-/// The angles that put the end of two links at a target, or as near to it as they reach.
-fn two_link_inverse_kinematics(first: f64, second: f64, target: DVec2) -> TwoLinkAngles {
-    let DVec2 { x, y } = target;
-    let cosine = (x * x + y * y - first * first - second * second) / (2.0 * first * second);
-    let bend = -cosine.clamp(-1.0, 1.0).acos();
-    let base = y.atan2(x) - (second * bend.sin()).atan2(first + second * bend.cos());
-    TwoLinkAngles { base, bend }
-}
-
-/// Goes from 0 to 1 as `progress` does, starting and ending at rest.
-fn smoothstep(progress: f64) -> f64 {
-    let t = progress.clamp(0.0, 1.0);
-    t * t * (3.0 - 2.0 * t)
+/// An arm that has no request any more must not finish its last one, or keep an egg.
+fn arm_task(command: &BodyCommand, base: &BaseState) -> ArmTask {
+    match (command.grasp, base.body_pose) {
+        _ if command.hold || base.is_moving => ArmTask::Hold,
+        _ if !command.up => ArmTask::Park,
+        (Some(grasp), Some(body_pose)) if base.is_up => ArmTask::Grasp { grasp, body_pose },
+        _ => ArmTask::Rest,
+    }
 }

@@ -1,6 +1,6 @@
-//! The behaviour in a pen: perception's messages go into a mission, and its commands go out to a base.
+//! The behaviour in a pen: perception's messages go into a mission, and its commands go out to a body.
 //!
-//! Start reading at [`Collector::decide`], which says what the base does in each state.
+//! Start reading at [`Collector::decide`], which says what the body does in each state.
 
 mod inbox;
 mod nudging;
@@ -16,6 +16,7 @@ use nudging::NudgeTimer;
 use parking_lot::Mutex;
 use waits::Waits;
 
+use crate::body::{ArmState, Body, BodyCommand, BodyState};
 use crate::hens::NearHens;
 use crate::hold::Hold;
 use crate::mission::{Mission, MissionCommand, MissionInput, MissionKind, MissionSetup, OdometryStep, planar_pose};
@@ -25,8 +26,7 @@ use crate::safety::JumpDetector;
 use crate::source_filter::SourceProblem;
 use crate::supervisor::Machine;
 use crate::{
-    Activity, Base, BaseCommand, BaseState, BatteryLevel, CONTROL_PERIOD, Ending, Event, Fault, MissionConfig, Pen,
-    Recall, Scheduling, State,
+    Activity, BatteryLevel, CONTROL_PERIOD, Ending, Event, Fault, MissionConfig, Pen, Recall, Scheduling, State,
 };
 
 /// A robot whose basket is emptied within this time goes on with its search. Later, the hens may have laid anywhere.
@@ -34,7 +34,7 @@ const SEARCH_MEMORY: Duration = Duration::from_secs(300);
 
 pub(crate) struct Collector {
     setup: MissionSetup,
-    base: Box<dyn Base>,
+    body: Body,
     inbox: Arc<Mutex<Inbox>>,
     hens: NearHens,
     jumps: JumpDetector,
@@ -48,10 +48,10 @@ pub(crate) struct Collector {
     last_worked: Time,
     /// The stamp of the last frame that the mission saw.
     last_frame: Time,
-    /// What the base was last told.
-    command: BaseCommand,
+    /// What the body was last told.
+    command: BodyCommand,
     /// What it answered.
-    base_state: BaseState,
+    body_state: BodyState,
     is_at_home: bool,
     grasp_publisher: Publisher<Grasp>,
     odometry_publisher: Publisher<Odometry>,
@@ -61,7 +61,7 @@ pub(crate) struct Collector {
 /// What the robot does in one step.
 #[derive(Clone, Copy)]
 enum Decision {
-    Command(BaseCommand),
+    Command(BodyCommand),
     /// Lie down, and stay in the same state.
     LieDown,
     /// End the mission, and lie down.
@@ -73,17 +73,17 @@ impl Collector {
         kind: MissionKind,
         pen: Pen,
         mut config: MissionConfig,
-        base: Box<dyn Base>,
+        body: Body,
         scheduling: Scheduling,
         bus: &Bus,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, BusError> {
         let inbox = Arc::default();
-        config.spare_reach = base.spare_reach(config.reach);
+        config.arm = body.arm.abilities(config.reach, body.base.posture());
         Ok(Self {
             _subscribers: Inbox::subscribe(&inbox, bus, clock)?,
-            setup: MissionSetup::new(kind, pen, config, base.top_speeds(), scheduling),
-            base,
+            setup: MissionSetup::new(kind, pen, config, body.base.top_speeds(), scheduling),
+            body,
             inbox,
             hens: NearHens::new(config),
             jumps: JumpDetector::new(&config),
@@ -93,15 +93,15 @@ impl Collector {
             last_mission: None,
             last_worked: Time::default(),
             last_frame: Time::default(),
-            command: BaseCommand::default(),
-            base_state: BaseState::default(),
+            command: BodyCommand::default(),
+            body_state: BodyState::default(),
             is_at_home: false,
             grasp_publisher: bus.publisher(&GRASP)?,
             odometry_publisher: bus.publisher(&ODOMETRY)?,
         })
     }
 
-    /// Takes in what perception has sent, decides, and drives the base.
+    /// Takes in what perception has sent, decides, and drives the body.
     pub(crate) fn act(&mut self, machine: &mut Machine, tick: Tick) -> Action {
         // The owner has carried the robot home, so nothing that its mission knows still holds.
         if machine.saved.at_home {
@@ -111,24 +111,24 @@ impl Collector {
         let hold = hold.or(self.must_hold_for_hen(tick.now).then_some(Hold::Hen));
         let event = self.drive(machine, hold.as_ref(), tick).unwrap_or_else(|fault| {
             self.end_mission();
-            self.command = BaseCommand::freeze(None);
-            self.base_state = BaseState::default();
+            self.command = BodyCommand::freeze(None);
+            self.body_state = BodyState::default();
             Event::Fault(fault)
         });
         let remark = self.remark(machine.state(), hold.as_ref(), tick.now);
         self.is_at_home = machine.saved.at_home;
         machine.situation.phase = self.mission.as_ref().map_or(Phase::NoMission, Mission::phase);
-        machine.situation.battery = self.base_state.battery_level;
+        machine.situation.battery = self.body_state.base.battery_level;
         machine.situation.hold = hold;
-        Action { velocity: self.command.twist, event, remark }
+        Action { velocity: self.body_state.twist, event, remark }
     }
 
     /// Bold hens gather round a robot that stands. So an arm that has its egg goes on wherever it cannot touch them.
     fn must_hold_for_hen(&self, now: Time) -> bool {
-        let BaseState { finished_grasp, is_gripping, .. } = self.base_state;
+        let ArmState { finished_grasp, is_gripping, .. } = self.body_state.arm;
         match self.command.grasp {
             None => self.hens.is_any_near(now) || self.hens.is_any_close(now),
-            Some(_) if !self.base.is_local() => self.hens.is_any_near(now),
+            Some(_) if !self.body.arm.is_local() => self.hens.is_any_near(now),
             // From the end of a pick, our own arm stays above the trunk.
             Some(grasp) if grasp.action != Grasp::PICK || grasp.id == finished_grasp => false,
             Some(_) if is_gripping => self.hens.is_any_near(now) && self.hens.is_any_close(now),
@@ -143,9 +143,14 @@ impl Collector {
         let markers = inbox.markers.take();
         let View { tracks, floor } = inbox.view(now)?;
         let odometry_from_robot = planar_pose(tracks.pose.into());
-        let hens =
-            self.hens.update(&tracks.hens, odometry_from_robot, self.command.grasp, self.base_state.is_gripping, now);
-        if !tracks.posed || self.base_state.body_pose.is_none() {
+        let hens = self.hens.update(
+            &tracks.hens,
+            odometry_from_robot,
+            self.command.grasp,
+            self.body_state.arm.is_gripping,
+            now,
+        );
+        if !tracks.posed || self.body_state.base.body_pose.is_none() {
             return Err(Hold::NoOdometry);
         }
         let Some(mission) = &mut self.mission else { return Ok(()) };
@@ -178,21 +183,21 @@ impl Collector {
             Decision::Command(command) => command,
             Decision::LieDown | Decision::End(_) => self.lie_down(tick),
         };
-        self.base_state = self.base.step(&self.command, tick.elapsed)?;
-        self.nudging.update(&self.command, &self.base_state, tick.elapsed.as_secs_f64());
+        self.body_state = self.body.step(&self.command, tick.elapsed)?;
+        self.nudging.update(&self.command, &self.body_state.base, tick.elapsed.as_secs_f64());
         let has_jumped = self.observe_odometry(tick);
 
         Ok(match (decision, machine.state()) {
             (Decision::End(ending), _) => Event::Finished(ending),
             _ if has_jumped => Event::Finished(Ending::OdometryJumped),
-            (_, &State::LyingDown(ending)) if self.base_state.is_down => Event::AtRest(ending),
+            (_, &State::LyingDown(ending)) if self.body_state.is_down() => Event::AtRest(ending),
             _ => Event::Progress(self.mission.as_ref().map_or(Activity::Searching, Mission::activity)),
         })
     }
 
     fn decide(&mut self, machine: &mut Machine, hold: Option<&Hold>, tick: Tick) -> Result<Decision, Fault> {
-        let battery = self.base_state.battery_level;
-        let freeze = Decision::Command(BaseCommand::freeze(self.command.grasp));
+        let battery = self.body_state.base.battery_level;
+        let freeze = Decision::Command(BodyCommand::freeze(self.command.grasp));
         Ok(match machine.state() {
             State::Idle | State::LyingDown(_) | State::Done(_) | State::Faulted(_) => Decision::LieDown,
             // Servos without power would let the robot fall.
@@ -221,23 +226,23 @@ impl Collector {
             self.withdraw_empty_jaws();
         }
         let grasp = self.command.grasp;
-        let wait = Decision::Command(BaseCommand { up: true, ..BaseCommand::freeze(grasp) });
-        let nudge = Decision::Command(BaseCommand { nudge: !self.base_state.is_nudging, ..BaseCommand::stand() });
+        let wait = Decision::Command(BodyCommand { up: true, ..BodyCommand::freeze(grasp) });
+        let nudge = Decision::Command(BodyCommand { nudge: !self.body_state.base.is_nudging, ..BodyCommand::stand() });
         match hold {
             None => {}
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
             // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
             Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
-                return Ok(if self.base_state.is_nudging || self.nudging.is_due() { nudge } else { wait });
+                return Ok(if self.body_state.base.is_nudging || self.nudging.is_due() { nudge } else { wait });
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}
             Some(_) => return Ok(wait),
         }
-        if self.base_state.is_nudging {
+        if self.body_state.base.is_nudging {
             return Ok(nudge);
         }
-        let (Some(body_pose), true) = (self.base_state.body_pose, self.base_state.is_up) else {
-            return Ok(Decision::Command(BaseCommand { grasp, ..BaseCommand::stand() }));
+        let (Some(body_pose), true) = (self.body_state.base.body_pose, self.body_state.is_up()) else {
+            return Ok(Decision::Command(BodyCommand { grasp, ..BodyCommand::stand() }));
         };
         let Some(mission) = &mut self.mission else {
             let mut mission = Mission::new(&self.setup, body_pose, &machine.saved);
@@ -258,7 +263,8 @@ impl Collector {
             seconds: tick.elapsed.min(2 * CONTROL_PERIOD).as_secs_f64(),
             body_pose,
             last_twist: self.command.twist,
-            finished_grasp: self.base_state.finished_grasp,
+            finished_grasp: self.body_state.arm.finished_grasp,
+            grasp_result: self.body_state.arm.result,
             free_pocket: machine.saved.free_pocket(config.pockets),
             near_hens: self.hens.near(),
         };
@@ -275,7 +281,7 @@ impl Collector {
             return Ok(nudge);
         }
         tick.speed_limit.apply(&mut twist, config.max_speed, config.max_turn_rate);
-        Ok(Decision::Command(BaseCommand { twist, grasp, ..BaseCommand::stand() }))
+        Ok(Decision::Command(BodyCommand { twist, grasp, ..BodyCommand::stand() }))
     }
 
     /// Gives a pick up, so that the robot can make way. Only our own arm is known to go straight up from there.
@@ -283,8 +289,8 @@ impl Collector {
         let is_picking = self.command.grasp.is_some_and(|grasp| grasp.action == Grasp::PICK);
         if let Some(mission) = &mut self.mission
             && is_picking
-            && self.base.is_local()
-            && !self.base_state.is_gripping
+            && self.body.arm.is_local()
+            && !self.body_state.arm.is_gripping
         {
             mission.postpone_grasp();
             self.command.grasp = None;
@@ -299,7 +305,7 @@ impl Collector {
             State::Returning => mission.recall(Recall::Ordered),
             _ => mission.cancel_ordered_recall(),
         }
-        if self.base_state.battery_level >= BatteryLevel::Low {
+        if self.body_state.base.battery_level >= BatteryLevel::Low {
             mission.recall(Recall::BatteryLow);
         }
         if let Some(recall) = self.waits.recall() {
@@ -308,35 +314,39 @@ impl Collector {
     }
 
     /// The robot lies down even when it is blind. A hen that it sees gets some time to step aside.
-    fn lie_down(&mut self, tick: Tick) -> BaseCommand {
+    fn lie_down(&mut self, tick: Tick) -> BodyCommand {
         if let Some(mission) = &mut self.mission {
             mission.abort_grasp();
         }
-        let is_hen_in_the_way = !self.base_state.is_down && self.hens.is_any_near(tick.now);
+        let is_hen_in_the_way = !self.body_state.is_down() && self.hens.is_any_near(tick.now);
         if is_hen_in_the_way && !self.waits.count_hen_before_lying_down(tick.elapsed.as_secs_f64()) {
-            return BaseCommand::freeze(None);
+            return BodyCommand::freeze(None);
         }
-        BaseCommand::lie_down()
+        BodyCommand::lie_down()
     }
 
     /// Passes the base's odometry to the mission. If it has jumped, this ends the mission and returns true.
     fn observe_odometry(&mut self, tick: Tick) -> bool {
-        let Some(body_pose) = self.base_state.body_pose else { return false };
+        let Some(body_pose) = self.body_state.base.body_pose else { return false };
         let has_jumped = self.jumps.has_jumped(body_pose, tick.now);
         let Some(mission) = &mut self.mission else { return false };
         if has_jumped {
             self.end_mission();
-            self.command = BaseCommand::freeze(None);
+            self.command = BodyCommand::freeze(None);
+            self.body_state.twist = Twist::default();
         } else {
-            let applied = self.base.odometry_correction();
-            let stepping_seconds = if self.base_state.is_stepping { tick.elapsed.as_secs_f64() } else { 0.0 };
+            if self.body_state.base.is_blocked {
+                mission.observe_blockage();
+            }
+            let applied = self.body.base.odometry_correction();
+            let stepping_seconds = if self.body_state.base.is_stepping { tick.elapsed.as_secs_f64() } else { 0.0 };
             mission.observe_odometry(&OdometryStep { body_pose, applied, stepping_seconds });
             let mut learnt = mission.odometry_correction();
             // A map is solved for one scale, so that must not change while the pen is explored.
             if self.setup.kind == MissionKind::Explore {
                 learnt.scale = applied.scale;
             }
-            self.base.set_odometry_correction(learnt);
+            self.body.base.set_odometry_correction(learnt);
         }
         has_jumped
     }
@@ -361,7 +371,7 @@ impl Collector {
 
     fn remark(&self, state: &State, hold: Option<&Hold>, now: Time) -> String {
         match (state, hold) {
-            (State::Paused | State::Stopped { .. }, _) if self.base_state.battery_level == BatteryLevel::Empty => {
+            (State::Paused | State::Stopped { .. }, _) if self.body_state.base.battery_level == BatteryLevel::Empty => {
                 Status::BATTERY.into()
             }
             (State::Paused | State::Stopped { .. }, _) => String::new(),
@@ -377,8 +387,8 @@ impl Collector {
         if let Some(grasp) = self.command.grasp {
             self.grasp_publisher.send(&Grasp { hold: self.command.hold, ..grasp })?;
         }
-        if let Some(body_pose) = self.base_state.body_pose
-            && self.base.is_local()
+        if let Some(body_pose) = self.body_state.base.body_pose
+            && self.body.base.is_local()
         {
             self.odometry_publisher.send(&Odometry::new(now, body_pose))?;
         }
@@ -387,7 +397,7 @@ impl Collector {
 
     /// Fills in the status's battery, pose, plan and eggs.
     pub(crate) fn describe(&self, status: &mut Status) {
-        status.volts = self.base_state.volts as f32;
+        status.volts = self.body_state.base.volts as f32;
         if let Some(mission) = self.mission.as_ref().or(self.last_mission.as_ref()) {
             status.pose = mission.pose().into();
             status.plan = mission.path();
@@ -400,7 +410,7 @@ impl Collector {
 
     /// Whether the program may end, and leave the robot as it is.
     pub(crate) fn may_be_left(&self, state: &State) -> bool {
-        let is_held_by_stop = state.is_stopped() && self.base_state.battery_level != BatteryLevel::Empty;
-        self.base_state.is_down || is_held_by_stop || state.fault().is_some()
+        let is_held_by_stop = state.is_stopped() && self.body_state.base.battery_level != BatteryLevel::Empty;
+        self.body_state.is_down() || is_held_by_stop || state.fault().is_some()
     }
 }

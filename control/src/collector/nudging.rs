@@ -2,7 +2,7 @@
 
 use clutch_bus::messages::Twist;
 
-use crate::{BaseCommand, BaseState};
+use crate::body::{BaseState, BodyCommand};
 
 /// In this time a hen may have settled against the robot. One that only pecks has left by then.
 const SETTLING_TIME: f64 = 6.0;
@@ -19,7 +19,7 @@ pub(super) struct NudgeTimer {
 
 impl NudgeTimer {
     /// Takes one step's command, and the base's answer.
-    pub(super) fn update(&mut self, command: &BaseCommand, state: &BaseState, seconds: f64) {
+    pub(super) fn update(&mut self, command: &BodyCommand, state: &BaseState, seconds: f64) {
         let is_nudging = !command.hold && (command.nudge || state.is_nudging);
         self.standing = if is_nudging || command.twist != Twist::default() { 0.0 } else { self.standing + seconds };
         self.turning_left = if is_nudging { TURNING_TIME } else { self.turning_left - seconds };

@@ -1,6 +1,7 @@
 //! Only one program at a time may drive the servos. The kernel drops the lock when that program ends, however it ends.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,9 +11,9 @@ use crate::Fault;
 const ATTEMPTS: usize = 50;
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
-/// A lock on the I2C bus's device, held until this is dropped.
+/// A lock on a bus's device, held until this is dropped.
 pub(super) struct BusLock {
-    _device: File,
+    device: File,
 }
 
 impl BusLock {
@@ -20,12 +21,19 @@ impl BusLock {
     pub(super) fn try_acquire(bus: &Path) -> Result<Option<Self>, Fault> {
         let cannot_open =
             |cause| Fault(format!("{} cannot be opened ({cause}); `clutch doctor` says why", bus.display()));
-        let device = File::open(bus).map_err(cannot_open)?;
+        // A serial port must neither become this program's terminal, nor make it wait for a carrier.
+        let flags = libc::O_NOCTTY | libc::O_NONBLOCK;
+        let device = File::options().read(true).custom_flags(flags).open(bus).map_err(cannot_open)?;
         match device.try_lock() {
-            Ok(()) => Ok(Some(Self { _device: device })),
+            Ok(()) => Ok(Some(Self { device })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cannot_open(cause)),
         }
+    }
+
+    /// Lets a serial port be opened, which takes a shared lock of its own. Nobody else can acquire the lock meanwhile.
+    pub(super) fn share(&self) -> std::io::Result<()> {
+        self.device.lock_shared()
     }
 
     /// Waits briefly for the lock.

@@ -1,7 +1,9 @@
-//! The real parts, on Linux: a PCA9685, an MPU-6050 and an INA219 on one I2C bus, and a button on a GPIO line.
+//! The real parts, on Linux: a PCA9685, an MPU-6050 and an INA219 on one I2C bus, Feetech's servos on a serial
+//! port, and a button on a GPIO line.
 
 mod bus_lock;
 mod button;
+pub mod feetech;
 mod i2c;
 mod ina219;
 mod mpu6050;
@@ -16,10 +18,10 @@ use ina219::Ina219;
 use mpu6050::Mpu6050;
 pub use pca9685::{Channel, Pca9685};
 
-use crate::body::JOINT_COUNT;
-use crate::{Battery, Fault, Hardware};
+use crate::body::spotmicro::JOINT_COUNT;
+use crate::{Battery, Fault, Imu};
 
-/// How the parts are connected.
+/// How the parts on the I2C bus are connected.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Wiring {
@@ -65,16 +67,12 @@ impl Wiring {
         }
     }
 
-    /// Opens all the parts.
-    pub fn open(&self) -> Result<Hardware, Fault> {
-        Ok(Hardware {
-            servos: Box::new(self.open_servos()?),
-            imu: Box::new(Mpu6050::open(self.imu_chip()?, self.imu_axes)?),
-            battery: self.open_battery()?,
-        })
+    /// Opens the IMU.
+    pub fn open_imu(&self) -> Result<Box<dyn Imu>, Fault> {
+        Ok(Box::new(Mpu6050::open(self.imu_chip()?, self.imu_axes)?))
     }
 
-    /// Opens the servo board alone, and locks other programs out. The pulses that it is sending go on.
+    /// Opens the servo board, and locks other programs out. The pulses that it is sending go on.
     pub fn open_servos(&self) -> Result<Pca9685, Fault> {
         Pca9685::open(self.servo_chip()?, BusLock::acquire(&self.bus)?, self.oscillator, self.channels)
     }
@@ -107,7 +105,8 @@ impl Wiring {
         Chip::open(&self.bus, self.imu_address, "IMU")
     }
 
-    fn open_battery(&self) -> Result<Option<Box<dyn Battery>>, Fault> {
+    /// Opens the battery monitor, if there is one.
+    pub fn open_battery(&self) -> Result<Option<Box<dyn Battery>>, Fault> {
         let Some(address) = self.battery_address else { return Ok(None) };
         let chip = Chip::open(&self.bus, address, "battery monitor")?;
         Ok(Some(Box::new(Ina219::open(chip)?)))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::bus_lock::BusLock;
 use super::i2c::Chip;
-use crate::body::{JOINT_COUNT, JointAngles, join_limbs};
+use crate::body::spotmicro::{JOINT_COUNT, JointAngles, join_limbs};
 use crate::{Fault, Servos};
 
 const MODE_REGISTER: u8 = 0x00;

@@ -14,6 +14,8 @@ const HALF_WIDTH_SHARE: f64 = 0.8;
 /// An egg is underfoot if it is this many metres nearer than the reach, and was seen within this many seconds.
 const UNDERFOOT_DISTANCE: f64 = 0.05;
 const UNDERFOOT_MAX_UNSEEN: f32 = 1.0;
+/// A base moves sideways only if the floor is clear for this many metres around its footprint.
+const SIDESTEP_ROOM: f64 = 0.05;
 
 /// Removes the part of a velocity that is not safe. Positions are in the ground frame.
 pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], world: &WorldModel) -> Twist {
@@ -27,6 +29,17 @@ pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], 
         twist.angular.z = 0.0;
     }
     twist
+}
+
+/// Whether the floor beside the robot has been seen clear, and is still taken to be. The camera does not show it now.
+pub(super) fn has_room_at_both_sides(near_hens: &[NearHen], world: &WorldModel) -> bool {
+    let WorldModel { floor, obstacles, eggs, config, .. } = world;
+    let position = world.pose_filter.position();
+    let radius = config.radius + SIDESTEP_ROOM;
+    let is_clear = |cell| floor.is_seen(cell) && floor.wall_clearance(cell) > 0.0 && !obstacles.contains(cell);
+    near_hens.is_empty()
+        && eggs.distance_to_nearest(position, None) > radius
+        && floor.grid.cells_within(position, radius).all(is_clear)
 }
 
 /// Whether a point lies in the robot's way, within a distance of its centre.
@@ -75,6 +88,16 @@ mod tests {
         for post in [[1.275, 1.025], [1.025, 1.175], [0.825, 1.025]] {
             assert_eq!(avoid(twist, &[], &[], &world_with(&[post])), twist, "{post:?}");
         }
+    }
+
+    #[test]
+    fn a_base_moves_sideways_only_over_floor_that_it_has_seen_clear() {
+        assert!(has_room_at_both_sides(&[], &world_with(&[])));
+        assert!(!has_room_at_both_sides(&[], &world_with(&[[1.025, 1.225]])));
+        assert!(!has_room_at_both_sides(&[NearHen { position: dvec2(0.3, 0.3), is_close: false }], &world_with(&[])));
+        let mut world = world_with(&[]);
+        world.floor.forget(world.floor.grid.cell_at(dvec2(1.025, 0.775)));
+        assert!(!has_room_at_both_sides(&[], &world));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use clutch_bus::messages::Twist;
 
 use super::BlindSpots;
+use crate::body::ArmAbilities;
 
 /// The robot's size and limits, as far as the mission needs them. Lengths are in metres.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,8 +17,8 @@ pub struct MissionConfig {
     pub radius: f64,
     /// How far ahead of the robot's centre an egg is picked up.
     pub reach: f64,
-    /// How much further than that the arm can stretch. Only the robot's own arm is known to.
-    pub(crate) spare_reach: f64,
+    /// What more the arm can do. That is known only of the robot's own.
+    pub(crate) arm: ArmAbilities,
     /// How far from the robot's centre the camera can be trusted to find an egg.
     pub detection_range: f64,
     /// The robot holds still while a hen is nearer than this to its footprint.
@@ -39,7 +40,7 @@ impl Default for MissionConfig {
             max_turn_rate: 0.8,
             radius: 0.21,
             reach: 0.3,
-            spare_reach: 0.0,
+            arm: ArmAbilities::default(),
             detection_range: 1.0,
             hen_distance: 0.15,
             blind_spots: BlindSpots::default(),
@@ -52,7 +53,7 @@ impl Default for MissionConfig {
 
 impl MissionConfig {
     pub(super) fn max_reach(&self) -> f64 {
-        self.reach + self.spare_reach
+        self.reach + self.arm.spare_reach
     }
 
     /// A forward speed and a turn rate, each clamped to its limit.

@@ -1,14 +1,16 @@
 //! One attempt at one egg: align by sight, pick, check that the egg has left the floor, stow it, and check again.
 //!
-//! The camera sees neither the jaws nor the basket. So an egg counts as stowed only if its place was seen to be bare
-//! floor, the body stayed level, and no egg turned up nearby afterwards.
+//! An arm with feedback feels whether it has the egg. For any other, the camera must tell, and it sees neither the jaws
+//! nor the basket. An egg then counts as stowed only if its place was seen to be bare floor, the body stayed level, and no
+//! egg turned up nearby afterwards.
 
 use clutch_bus::messages::{EggTrack, Grasp, OccupancyGrid, Twist};
 use glam::{DVec2, dvec2};
 
-use super::MissionConfig;
 use super::egg_map::{track_position, track_std_dev};
 use super::path_follower::{SPEED_GAIN, TURN_GAIN};
+use super::{MissionConfig, jaw_heading};
+use crate::body::GraspResult;
 use crate::floor_frame::is_free;
 
 /// The robot walks until the egg is within this many metres of the grasp point, ahead and to the side.
@@ -18,6 +20,10 @@ const ALIGNMENT_TOLERANCE: DVec2 = dvec2(0.012, 0.03);
 const OVERSHOOT: f64 = 0.008;
 /// The share of its speed that the robot gives up for each radian of the egg's bearing.
 const SLOWDOWN_PER_RADIAN: f64 = 3.0;
+/// A base that can do so moves sideways to an egg that is within this many metres of straight ahead, and so keeps the
+/// direction that was planned. It does not see there, so it goes no faster than a nudge, in metres a second.
+const MAX_SIDESTEP: f64 = 0.07;
+const SIDESTEP_SPEED: f64 = 0.016;
 /// The robot stands for this many seconds before it picks.
 const SETTLING_TIME: f64 = 0.9;
 /// It has stood only while the egg has stayed within this many metres of one place in its frame. A slow gait goes on
@@ -81,6 +87,12 @@ pub(super) struct GraspInput<'a> {
     pub(super) tilt: f64,
     /// The last request that the gripper has finished.
     pub(super) finished_grasp: u32,
+    /// What the arm has felt of that request.
+    pub(super) result: Option<GraspResult>,
+    /// Whether the egg lies at a wall or at furniture.
+    pub(super) is_hemmed_in: bool,
+    /// Whether the base can move sideways, and has room to.
+    pub(super) may_sidestep: bool,
 }
 
 /// Since when the egg has been at one place in the robot's frame.
@@ -175,14 +187,23 @@ impl GraspSequence {
             Stage::Picking { tilt_before } if input.tilt > tilt_before + OBSTRUCTED_TILT => {
                 return GraspStep::Finished(GraspOutcome::Obstructed);
             }
-            Stage::Picking { .. } if is_request_finished => self.stage = Stage::Verifying(Evidence::default()),
+            Stage::Picking { .. } if is_request_finished => match input.result {
+                None => self.stage = Stage::Verifying(Evidence::default()),
+                Some(GraspResult::Held) => self.begin_finishing(GraspOutcome::Stowed, input.now),
+                Some(GraspResult::Empty) => return GraspStep::Finished(GraspOutcome::Missed),
+                Some(GraspResult::Obstructed) => return GraspStep::Finished(GraspOutcome::Obstructed),
+            },
             Stage::Verifying(evidence) if evidence.frames < VERIFICATION_FRAMES => {
                 self.stage = Stage::Verifying(self.add_frame(evidence, input));
             }
             Stage::Verifying(evidence) => self.begin_finishing(evidence.outcome(), input.now),
-            Stage::Finishing { outcome: GraspOutcome::Stowed } if is_request_finished => {
-                self.stage = Stage::Confirming(Evidence::default());
-            }
+            Stage::Finishing { outcome: GraspOutcome::Stowed } if is_request_finished => match input.result {
+                None => self.stage = Stage::Confirming(Evidence::default()),
+                Some(GraspResult::Held) if self.max_tilt <= MAX_TILT => {
+                    return GraspStep::Finished(GraspOutcome::Stowed);
+                }
+                Some(_) => return GraspStep::Finished(GraspOutcome::Uncertain),
+            },
             Stage::Finishing { outcome } if is_request_finished => return GraspStep::Finished(outcome),
             Stage::Confirming(evidence) if evidence.frames < VERIFICATION_FRAMES => {
                 self.stage = Stage::Confirming(self.add_frame(evidence, input));
@@ -222,6 +243,11 @@ impl GraspSequence {
             let bearing = track_position(egg).to_angle();
             let alignment = (1.0 - SLOWDOWN_PER_RADIAN * bearing.abs()).max(0.0);
             let speed = if error.x == 0.0 { 0.0 } else { SPEED_GAIN * (error.x + OVERSHOOT.copysign(error.x)) };
+            if input.may_sidestep && left.abs() < MAX_SIDESTEP {
+                let mut twist = config.limited_twist(speed, 0.0);
+                twist.linear.y = (SPEED_GAIN * left).clamp(-SIDESTEP_SPEED, SIDESTEP_SPEED);
+                return GraspStep::Drive(twist);
+            }
             return GraspStep::Drive(config.limited_twist(speed * alignment, TURN_GAIN * bearing));
         }
 
@@ -231,15 +257,20 @@ impl GraspSequence {
             .unwrap_or(Standstill { since: now, egg_position });
         let has_settled = now - standstill.since > SETTLING_TIME;
         if has_settled && egg.unseen == 0.0 && track_std_dev(egg) < MAX_STD_DEV {
-            self.begin_pick(egg, input);
+            self.begin_pick(egg, input, config);
             return GraspStep::Request(self.request);
         }
         self.stage = Stage::Aligning { last_seen_at: now, standstill: Some(standstill) };
         GraspStep::Drive(Twist::default())
     }
 
-    fn begin_pick(&mut self, egg: &EggTrack, input: &GraspInput) {
+    fn begin_pick(&mut self, egg: &EggTrack, input: &GraspInput, config: &MissionConfig) {
         self.request = Grasp { position: egg.position, width: egg.width, heading: egg.heading, ..self.request };
+        if config.arm.turns_jaws {
+            let heading = jaw_heading::choose(egg, input.egg_tracks, input.is_hemmed_in);
+            self.request.heading = heading as f32;
+            self.request.width = jaw_heading::width_across(egg, heading) as f32;
+        }
         self.eggs_before = self.count_eggs_within(SEARCH_RADIUS, input.egg_tracks);
         self.make_request(Grasp::PICK, input.now);
         self.stage = Stage::Picking { tilt_before: input.tilt };

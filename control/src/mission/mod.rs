@@ -24,6 +24,7 @@ mod goal_selection;
 mod grasp_sequence;
 mod headroom;
 mod hen_map;
+mod jaw_heading;
 mod last_frame;
 mod look_around;
 mod marker_map;
@@ -71,6 +72,7 @@ use task::Task;
 use trip::Trip;
 use world_model::WorldModel;
 
+use crate::body::GraspResult;
 use crate::hens::NearHen;
 use crate::hold::WaitTimer;
 use crate::{Ending, Fault, Recall, SavedState, TopSpeeds};
@@ -92,6 +94,8 @@ pub(crate) struct MissionInput<'a> {
     pub(crate) last_twist: Twist,
     /// The last request that the gripper has finished.
     pub(crate) finished_grasp: u32,
+    /// What the arm has felt of that request.
+    pub(crate) grasp_result: Option<GraspResult>,
     /// A pocket that is known to be empty.
     pub(crate) free_pocket: Option<u8>,
     /// The hens that the robot must make way for.

@@ -20,6 +20,11 @@ impl Mission {
         }
     }
 
+    /// Takes in that the base has stopped, because it could not move.
+    pub(crate) fn observe_blockage(&mut self) {
+        self.stalls.observe_blockage();
+    }
+
     /// Takes in the markers of one frame.
     pub(crate) fn observe_markers(&mut self, markers: &Markers) {
         self.world.observe_markers(markers);

@@ -4,8 +4,8 @@ use clutch_bus::messages::{EggTrack, Fate, Twist};
 
 use super::egg_map::EggId;
 use super::grasp_sequence::{GraspInput, GraspOutcome, GraspSequence, GraspStep};
-use super::{Mission, MissionCommand, MissionInput, Purpose, Task, goal_selection};
-use crate::base::tilt;
+use super::{Mission, MissionCommand, MissionInput, Purpose, Task, collision, goal_selection, jaw_heading};
+use crate::body::tilt;
 use crate::{Fault, Recall};
 
 impl Mission {
@@ -35,13 +35,17 @@ impl Mission {
             return Ok(MissionCommand::default());
         };
         let robot_from_pen = self.world.pose_filter.pen_from_robot().inverse();
+        let position = self.world.eggs.get(egg).map(|egg| egg.position);
         let grasp_input = GraspInput {
             now: self.world.now,
-            expected_position: self.world.eggs.get(egg).map(|egg| robot_from_pen.transform_point2(egg.position)),
+            expected_position: position.map(|position| robot_from_pen.transform_point2(position)),
             egg_tracks,
             new_floor: self.last_frame.new_floor.as_ref(),
             tilt: tilt(input.body_pose),
             finished_grasp: input.finished_grasp,
+            result: input.grasp_result,
+            is_hemmed_in: position.is_some_and(|position| jaw_heading::is_hemmed_in(position, &self.world)),
+            may_sidestep: self.speeds.sideways > 0.0 && collision::has_room_at_both_sides(input.near_hens, &self.world),
         };
         match sequence.step(&grasp_input, &self.world.config) {
             GraspStep::Drive(twist) => Ok(MissionCommand::drive(twist)),

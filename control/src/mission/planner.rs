@@ -81,7 +81,7 @@ impl Planner {
 
 /// How long the longest plan takes in a pen: all of its floor has been seen, and nothing is left to do.
 pub fn time_plan(pen: Pen, config: MissionConfig) -> Duration {
-    let speeds = TopSpeeds { forward: config.max_speed, turn: config.max_turn_rate };
+    let speeds = TopSpeeds { forward: config.max_speed, sideways: 0.0, turn: config.max_turn_rate };
     let setup = MissionSetup::new(MissionKind::Collect, pen, config, speeds, Scheduling::Lockstep);
     let mut world = WorldModel::new(&setup, BodyPose::ORIGIN, Default::default());
     world.floor.reset(setup.pen.home_position(), Pen::MAX_DIAGONAL);

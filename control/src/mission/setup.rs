@@ -79,8 +79,11 @@ impl MissionSetup {
                 FloorMap::on(Grid::covering([pen.home_position()], config.detection_range + GRID_MARGIN), &pen)
             }
         };
-        let speeds =
-            TopSpeeds { forward: base.forward.min(config.max_speed), turn: base.turn.min(config.max_turn_rate) };
+        let speeds = TopSpeeds {
+            forward: base.forward.min(config.max_speed),
+            turn: base.turn.min(config.max_turn_rate),
+            ..base
+        };
         Self { kind, config, pen: Arc::new(pen), floor, speeds, executor: Arc::new(Executor::new(scheduling)) }
     }
 

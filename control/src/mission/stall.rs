@@ -1,7 +1,7 @@
 //! Noticing that the robot does not move as it is told to: it is caught on something, or a servo has failed.
 //!
-//! There are two tests. The odometry must follow the commands. A walker's odometry only counts its steps, though, so
-//! markers and eggs must also pass by as the odometry says.
+//! There are two tests. The odometry must follow the commands. A walker's odometry only counts its steps, though, and
+//! wheels may spin, so markers and eggs must also pass by as the odometry says. A base with feedback may know sooner.
 
 use std::collections::BTreeMap;
 
@@ -87,7 +87,7 @@ impl StallDetector {
     pub(super) fn observe_step(&mut self, command: Twist, odometry_from_robot: DAffine2, seconds: f64) {
         let Some(last_pose) = self.last_pose.replace(odometry_from_robot) else { return };
         let motion = last_pose.inverse() * odometry_from_robot;
-        let TopSpeeds { forward, turn } = self.speeds;
+        let TopSpeeds { forward, turn, .. } = self.speeds;
         let window = &mut self.window;
         if command != Twist::default() {
             window.seconds += seconds;
@@ -131,6 +131,11 @@ impl StallDetector {
         self.landmarks.insert(landmark, observation);
     }
 
+    /// Takes the word of a base that has felt itself blocked.
+    pub(super) fn observe_blockage(&mut self) {
+        self.has_stalled = true;
+    }
+
     /// Whether the robot has stalled since the last call. The next stall needs new evidence.
     pub(super) fn take_stall(&mut self) -> bool {
         let has_stalled = self.has_stalled;
@@ -147,7 +152,7 @@ mod tests {
 
     /// Whether a minute of turning is taken for a stall. The base takes 0.5 s to reverse, and makes `share` of its turn.
     fn is_stalled(command_at: fn(u32) -> f64, share: f64) -> bool {
-        let mut detector = StallDetector::new(TopSpeeds { forward: 0.2, turn: 0.8 });
+        let mut detector = StallDetector::new(TopSpeeds { forward: 0.2, sideways: 0.0, turn: 0.8 });
         let mut heading = 0.0;
         let mut rate: f64 = 0.0;
         for step in 0..3000 {

@@ -75,6 +75,7 @@ impl Harness {
         self.show_frame();
         let level = body_pose(self.odometry_from_robot);
         let command = self.mission.step(&MissionInput {
+            grasp_result: None,
             seconds: STEP_SECONDS,
             body_pose: BodyPose::from_angles(level.position, level.heading(), 0.0, self.roll),
             last_twist: self.last_twist,
@@ -163,7 +164,13 @@ impl Harness {
 }
 
 fn setup(pen: Pen, config: MissionConfig, scheduling: Scheduling) -> MissionSetup {
-    MissionSetup::new(MissionKind::Collect, pen, config, TopSpeeds { forward: 1.0, turn: 1.0 }, scheduling)
+    MissionSetup::new(
+        MissionKind::Collect,
+        pen,
+        config,
+        TopSpeeds { forward: 1.0, sideways: 0.0, turn: 1.0 },
+        scheduling,
+    )
 }
 
 fn is_done(mission: &Mission) -> bool {

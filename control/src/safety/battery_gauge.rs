@@ -1,7 +1,7 @@
 //! The battery's level, from a voltage that dips with every step.
 
-use crate::body::BatteryThresholds;
-use crate::{Battery, BatteryLevel, Fault};
+use crate::Fault;
+use crate::body::{BatteryLevel, BatteryThresholds};
 
 /// The voltage is read once in this many seconds.
 const READ_INTERVAL: f64 = 0.2;
@@ -11,7 +11,6 @@ const SMOOTHING_TIME: f64 = 2.0;
 const HYSTERESIS: f64 = 0.6;
 
 pub(crate) struct BatteryGauge {
-    battery: Option<Box<dyn Battery>>,
     thresholds: BatteryThresholds,
     /// `None` before the first reading.
     mean_volts: Option<f64>,
@@ -20,25 +19,22 @@ pub(crate) struct BatteryGauge {
 }
 
 impl BatteryGauge {
-    /// Without a battery monitor, the level is always [`BatteryLevel::Enough`].
-    pub(crate) fn new(battery: Option<Box<dyn Battery>>, thresholds: BatteryThresholds) -> Self {
-        Self {
-            battery,
-            thresholds,
-            mean_volts: None,
-            seconds_since_reading: READ_INTERVAL,
-            level: BatteryLevel::Enough,
-        }
+    /// Until the first reading, the level is [`BatteryLevel::Enough`].
+    pub(crate) fn new(thresholds: BatteryThresholds) -> Self {
+        Self { thresholds, mean_volts: None, seconds_since_reading: READ_INTERVAL, level: BatteryLevel::Enough }
     }
 
     /// Lets `seconds` pass, and reads the battery if that is due.
-    pub(crate) fn update(&mut self, seconds: f64) -> Result<(), Fault> {
-        let Some(battery) = &mut self.battery else { return Ok(()) };
+    pub(crate) fn update(
+        &mut self,
+        seconds: f64,
+        read_volts: impl FnOnce() -> Result<f64, Fault>,
+    ) -> Result<(), Fault> {
         self.seconds_since_reading += seconds;
         if self.seconds_since_reading < READ_INTERVAL {
             return Ok(());
         }
-        let reading = battery.volts()?;
+        let reading = read_volts()?;
         let volts = match self.mean_volts {
             Some(mean) => mean + (reading - mean) * READ_INTERVAL / SMOOTHING_TIME,
             None => reading,

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::body::{Body, JOINT_COUNT, JOINT_NAMES, JointAngles};
+use crate::body::spotmicro::{JOINT_COUNT, JOINT_NAMES, JointAngles, SpotMicro};
 use crate::{CONTROL_PERIOD, Fault, Servos};
 
 pub(crate) struct LimitedServos {
@@ -17,7 +17,7 @@ pub(crate) struct LimitedServos {
 }
 
 impl LimitedServos {
-    pub(crate) fn new(mut driver: Box<dyn Servos>, body: &Body) -> Result<Self, Fault> {
+    pub(crate) fn new(mut driver: Box<dyn Servos>, body: &SpotMicro) -> Result<Self, Fault> {
         Ok(Self {
             commanded: driver.commanded_angles()?,
             driver,
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn whatever_is_asked_the_driver_gets_no_angle_beyond_its_range_or_speed() {
         let (driver, received) = mpsc::channel();
-        let body = Body::default();
+        let body = SpotMicro::default();
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         let mut servos = LimitedServos::new(Box::new(driver), &body).unwrap();
         for _ in 0..2000 {

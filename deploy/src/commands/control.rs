@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::Result;
 use clutch_bus::messages::Status;
 use clutch_bus::{Bus, Endpoint, MonotonicClock, Rate};
-use clutch_control::{Base, CONTROL_PERIOD, ControlNode, FollowerReport, Job, RemoteBase, Report, Scheduling};
+use clutch_control::body::Body;
+use clutch_control::{CONTROL_PERIOD, ControlNode, FollowerReport, Job, Report, Scheduling};
 use serde_json::json;
 
 use crate::config::Config;
@@ -66,11 +67,12 @@ pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &
     let (job, purpose) = match &config.pen {
         None => (Job::Follow(config.steering), "to steer for the nearest egg, on clutch/cmd_vel"),
         Some(pen) => {
-            let purpose = match config.robot.wiring {
-                Some(_) => "for a mission on the robot's own servos",
-                None => "for a mission on another base, through clutch/cmd_vel and clutch/grasp",
+            let purpose = if config.robot.has_servos() {
+                "for a mission on the robot's own servos"
+            } else {
+                "for a mission on another base, through clutch/cmd_vel and clutch/grasp"
             };
-            (Job::Collect { pen: pen.clone(), config: config.mission, base: open_base(config, bus)? }, purpose)
+            (Job::Collect { pen: pen.clone(), config: config.mission, body: open_body(config, bus)? }, purpose)
         }
     };
     let node = start_node(job, config, bus)?;
@@ -125,11 +127,8 @@ pub fn drive(
     printer.finish()
 }
 
-pub fn open_base(config: &Config, bus: &Bus) -> Result<Box<dyn Base>> {
-    Ok(match &config.robot.wiring {
-        Some(wiring) => Box::new(config.robot.open(wiring)?),
-        None => Box::new(RemoteBase::new(config.robot.body.max_tilt, bus, Arc::new(MonotonicClock))?),
-    })
+pub fn open_body(config: &Config, bus: &Bus) -> Result<Body> {
+    Ok(config.robot.body.assemble(config.robot.open()?, Some((bus, Arc::new(MonotonicClock))))?)
 }
 
 pub fn start_node(job: Job, config: &Config, bus: &Bus) -> Result<ControlNode> {

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
-use clutch_control::body::{Body, Gait, GaitPattern};
+use clutch_control::body::spotmicro::{Gait, GaitPattern};
+use clutch_control::body::{BaseKind, BodyConfig};
 use clutch_platform::{OutputError, OutputFile, OutputKind, OutputPath};
 use clutch_sim::{ServoModel, WalkStats};
 use plotters::prelude::*;
@@ -52,7 +53,7 @@ struct Checks {
 }
 
 impl Checks {
-    fn run(body: &Body, baseline_body: &Body, count: u64) -> Self {
+    fn run(body: &BodyConfig, baseline_body: &BodyConfig, count: u64) -> Self {
         let trials = [(body, ServoModel::NOMINAL), (body, ServoModel::WEAK), (baseline_body, ServoModel::NOMINAL)];
         let [nominal, weak, baseline] = std::thread::scope(|threads| {
             trials
@@ -64,12 +65,12 @@ impl Checks {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let mut body = options.config()?.robot.body;
+    let mut body = options.config()?.robot.simulated_body(Some(BaseKind::SpotMicro), None);
     let learns = arguments.generations > 0;
     // Checking the gait of the very file that would get it changes nothing.
     let has_this_gait = |file: &Path| {
         ConfigEditor::has_keys(file, "gait")
-            && Config::read(file).is_ok_and(|config| config.robot.body.gait == body.gait)
+            && Config::read(file).is_ok_and(|config| config.robot.body.spotmicro.gait == body.spotmicro.gait)
     };
     let out = arguments.out.as_deref().filter(|file| learns || !has_this_gait(file));
     if let Some(file) = out {
@@ -77,16 +78,16 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     }
     let interrupted = super::interrupt_flag()?;
     let mut baseline_body = body.clone();
-    baseline_body.gait = Gait::INITIAL_TROT;
+    baseline_body.spotmicro.gait = Gait::INITIAL_TROT;
     if learns {
         let curve = options.outputs.claim(&arguments.curve, OutputKind::Report)?;
-        body.gait = learn(&baseline_body, arguments, &curve, &interrupted)?;
+        body.spotmicro.gait = learn(&baseline_body, arguments, &curve, &interrupted)?;
     }
 
     let checks = Checks::run(&body, &baseline_body, arguments.checks);
-    print_result(&body.gait, &checks, arguments.json)?;
+    print_result(&body.spotmicro.gait, &checks, arguments.json)?;
     // The walk is documented to need servos of full strength.
-    let weak_falls = if body.gait.pattern == GaitPattern::Walk { 0 } else { checks.weak.falls };
+    let weak_falls = if body.spotmicro.gait.pattern == GaitPattern::Walk { 0 } else { checks.weak.falls };
     ensure!(
         checks.nominal.falls + weak_falls == 0,
         "in {} checks each, the gait fell {} times with the modelled servos and {} times with weak ones; learn again \
@@ -98,7 +99,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
     let Some(file) = out else { return Ok(()) };
     ConfigEditor::update(file, |editor| {
-        for (key, value) in config_entries(&body.gait) {
+        for (key, value) in config_entries(&body.spotmicro.gait) {
             editor.set("gait", key, value)?;
         }
         Ok(())
@@ -118,7 +119,7 @@ fn claim_config(file: &Path, options: &Options) -> Result<()> {
 }
 
 /// Learns a gait, starting from the body's own. It reports each generation, and writes the learning curve.
-fn learn(body: &Body, arguments: &Arguments, curve: &OutputFile, interrupted: &AtomicBool) -> Result<Gait> {
+fn learn(body: &BodyConfig, arguments: &Arguments, curve: &OutputFile, interrupted: &AtomicBool) -> Result<Gait> {
     let mut speeds = Vec::new();
     let gait = learn_gait(body, arguments.seed, |_, stats| {
         let generation = speeds.len();
@@ -134,12 +135,12 @@ fn learn(body: &Body, arguments: &Arguments, curve: &OutputFile, interrupted: &A
 }
 
 #[cfg(feature = "gait-learning")]
-fn learn_gait(body: &Body, seed: u64, should_continue: impl FnMut(&Gait, &WalkStats) -> bool) -> Result<Gait> {
+fn learn_gait(body: &BodyConfig, seed: u64, should_continue: impl FnMut(&Gait, &WalkStats) -> bool) -> Result<Gait> {
     Ok(clutch_sim::learn_gait(body, seed, should_continue))
 }
 
 #[cfg(not(feature = "gait-learning"))]
-fn learn_gait(_body: &Body, _seed: u64, _should_continue: impl FnMut(&Gait, &WalkStats) -> bool) -> Result<Gait> {
+fn learn_gait(_body: &BodyConfig, _seed: u64, _should_continue: impl FnMut(&Gait, &WalkStats) -> bool) -> Result<Gait> {
     anyhow::bail!(
         "this build cannot learn gaits; build with the feature `gait-learning`, as `./run build` and `cargo install` do"
     )

@@ -116,8 +116,8 @@ fn listen(config: &Config, bus: &Bus) -> Result<MapListener> {
 /// Runs a controller of its own, which walks through the pen and back home.
 fn explore(config: &Config) -> Result<Mapper> {
     let bus = config.bus.open(Some(config.bus.endpoint), None)?;
-    let base = control::open_base(config, &bus)?;
-    let job = Job::Explore { earlier: config.pen.clone(), config: config.mission, base };
+    let body = control::open_body(config, &bus)?;
+    let job = Job::Explore { earlier: config.pen.clone(), config: config.mission, body };
     let mut node = control::start_node(job, config, &bus)?;
     let prompt = Prompt::start()?;
     let mut rate = Rate::new(CONTROL_PERIOD);

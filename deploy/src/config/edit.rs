@@ -39,16 +39,28 @@ impl<'a> ConfigEditor<'a> {
 
     fn try_update(file: &'a Path, changes: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let old_text = if file.exists() { read_text(file)? } else { "version = 1\n".into() };
-        let mut editor = Self { file, document: old_text.parse()? };
+        Ok(clutch_platform::write_file(file, Self::apply(&old_text, file, changes)?.as_bytes())?)
+    }
+
+    /// Makes `changes` to the text of a file, and checks the result.
+    pub fn apply(text: &str, file: &'a Path, changes: impl FnOnce(&mut Self) -> Result<()>) -> Result<String> {
+        let mut editor = Self { file, document: text.parse()? };
         changes(&mut editor)?;
         let new_text = editor.document.to_string();
         Config::parse(&new_text, file)?;
-        Ok(clutch_platform::write_file(file, new_text.as_bytes())?)
+        Ok(new_text)
     }
 
     /// Removes all keys from a table.
     pub fn clear_table(&mut self, name: &str) {
         self.document[name] = table();
+    }
+
+    /// Removes a key, if it is there.
+    pub fn remove(&mut self, table_name: &str, key: &str) {
+        if let Some(table) = self.document.get_mut(table_name).and_then(Item::as_table_like_mut) {
+            table.remove(key);
+        }
     }
 
     /// Sets a key, and keeps the comment beside it. A nested table is named with dots, as in `servos.jaws`.

@@ -10,12 +10,14 @@ use clutch_perception::{CameraSettings, Lens, redact_passwords};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-use super::body::{ArmTable, BodyTable};
+use super::arm::ArmTable;
+use super::body::BodyTable;
 use super::bus::{BusTable, parse_endpoint};
 use super::camera::{CameraTable, MountTable};
 use super::capture::CaptureTable;
 use super::control::{ControlTable, OdometryTable};
 use super::eggs::EggsTable;
+use super::feetech::FeetechTable;
 use super::gait::GaitTable;
 use super::pen::{MissionTable, PenTable};
 use super::perception::PerceptionTable;
@@ -58,6 +60,8 @@ pub(super) struct ConfigFile {
     pub(super) arm: ArmTable,
     #[serde(default)]
     pub(super) gait: GaitTable,
+    #[serde(default)]
+    pub(super) feetech: FeetechTable,
     #[serde(default)]
     pub(super) servos: BTreeMap<String, ServoTable>,
     #[serde(default)]

@@ -1,7 +1,7 @@
 //! The table `[gait]`: how the robot walks.
 
 use anyhow::Result;
-use clutch_control::body::{FootOffset, Gait};
+use clutch_control::body::spotmicro::{FootOffset, Gait};
 use serde::Deserialize;
 
 use super::source::{Number, Source};

@@ -5,6 +5,7 @@
 //! which quote the wrong line. `check` finds a camera, a robot or a pen that cannot work, and `summary` says what
 //! was understood. `edit` changes keys in place.
 
+mod arm;
 mod body;
 mod bus;
 mod camera;
@@ -13,11 +14,13 @@ mod check;
 mod control;
 mod edit;
 mod eggs;
+mod feetech;
 mod file;
 mod gait;
 mod pen;
 mod perception;
 mod record;
+mod robot;
 mod servos;
 mod source;
 mod stop;
@@ -29,19 +32,23 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use body::RobotConfig;
+pub use arm::ArmChoice;
+pub use body::BaseChoice;
 pub use bus::BusConfig;
 pub use camera::{REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
 pub use capture::CaptureFlags;
-pub use check::check_walker;
+pub use check::check_simulated_body;
+use clutch_control::body::BaseKind;
 use clutch_control::{BlindSpots, MissionConfig, Pen, Steering};
 use clutch_perception::{CameraSettings, Lens, Rig, View};
 pub use edit::ConfigEditor;
 pub use eggs::MISSION_EGG_SCORE;
+pub use feetech::So101Calibration;
 use file::ConfigFile;
 pub use file::{read_capture, read_endpoint, read_lens, read_text};
 pub use perception::read_engine;
 pub use record::RecordConfig;
+pub use robot::RobotConfig;
 use source::Source;
 use stop::Stop;
 pub use stop::read_stop_file;
@@ -135,7 +142,7 @@ impl Config {
 
     /// What the camera sees while the robot stands, if the file describes the camera.
     fn view(&self) -> Option<View<'_>> {
-        let rise = if self.robot.is_described() { self.robot.body.rise() } else { 0.0 };
+        let rise = self.robot.described_body().posture().rise;
         Some(View::new(self.rig.as_ref()?, self.capture.size).raised_by(rise))
     }
 
@@ -165,13 +172,16 @@ impl Config {
         let egg_score = file.eggs.score(source, pen.is_some())?;
         let robot = RobotConfig::from_file(source, &file)?;
 
-        let mut mission = file.mission.to_mission(source, robot.basket_pockets())?;
+        let mut mission = file.mission.to_mission(source, &robot.body)?;
         mission.egg_width = egg_width;
         file.odometry.apply_to_mission(source, &mut mission)?;
         if let (Some(rig), Some(mount)) = (&mut rig, &file.mount) {
             rig.own_parts = mount.own_parts(source)?;
-            if robot.wiring.is_some() {
-                *rig = rig.clone().on_legs(MissionConfig::default().odometry_error);
+            let odometry_error = MissionConfig::default().odometry_error;
+            match robot.body.base {
+                BaseKind::SpotMicro => *rig = rig.clone().on_legs(odometry_error),
+                BaseKind::LeKiwi => *rig = rig.clone().slipping_by(odometry_error),
+                BaseKind::Remote => {}
             }
             file.odometry.apply_to_rig(source, rig)?;
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clutch_control::body::BodyConfig;
 use clutch_control::mapping::PenMap;
 use clutch_control::{HomePose, MissionConfig, Pen, PenMarker};
 use clutch_perception::MARKER_PATTERNS;
@@ -107,22 +108,17 @@ fn marker_id(source: &Source, name: &str) -> Result<u32> {
 }
 
 impl MissionTable {
-    /// `basket_pockets` is `None` if the mission drives another base, whose basket is not known.
-    pub(super) fn to_mission(&self, source: &Source, basket_pockets: Option<usize>) -> Result<MissionConfig> {
-        let mut mission = MissionConfig::default();
+    pub(super) fn to_mission(&self, source: &Source, body: &BodyConfig) -> Result<MissionConfig> {
+        let mut mission = body.mission_defaults();
         source.set(&mut mission.max_speed, &self.speed_m_s, 0.01..=1.0)?;
         source.set_angle(&mut mission.max_turn_rate, &self.turn_rate_deg_s, 1.0..=180.0)?;
         source.set(&mut mission.radius, &self.radius_m, 0.05..=1.0)?;
         source.set(&mut mission.reach, &self.reach_m, 0.1..=1.5)?;
         source.set(&mut mission.detection_range, &self.sight_m, 0.5..=1.6)?;
         source.set(&mut mission.hen_distance, &self.hen_distance_m, 0.1..=2.0)?;
-        if let Some(pockets) = self.pockets {
-            mission.pockets = pockets.get();
-        } else if let Some(pockets) = basket_pockets {
-            mission.pockets = pockets as u8;
-        }
+        mission.pockets = self.pockets.map_or(mission.pockets, |pockets| pockets.get());
         source.require(
-            basket_pockets.is_none_or(|available| usize::from(mission.pockets) <= available),
+            body.pockets().is_none_or(|available| usize::from(mission.pockets) <= available.len()),
             "mission.pockets",
             "`pockets` is more than `pockets_m` lists; lower it",
         )?;

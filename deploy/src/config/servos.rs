@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use clutch_control::body::{Body, JOINT_NAMES};
+use clutch_control::body::spotmicro::{JOINT_NAMES, SpotMicro};
 use clutch_control::drivers::{Channel, Wiring};
 use serde::Deserialize;
 
@@ -30,7 +30,7 @@ pub(super) fn apply(
     source: &Source,
     tables: &BTreeMap<String, ServoTable>,
     wiring: &mut Wiring,
-    body: &mut Body,
+    body: &mut SpotMicro,
 ) -> Result<Vec<usize>> {
     let mut calibrated = Vec::new();
     for (name, table) in tables {

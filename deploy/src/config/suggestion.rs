@@ -20,6 +20,7 @@ const UNITS: &[Unit] = &[
     Unit { suffix: "_m_s", name: "metres a second", wrong_suffixes: &["_cm_s", "_mm_s", "_km_h"] },
     Unit { suffix: "_deg_s", name: "degrees a second", wrong_suffixes: &["_rad_s", "_rpm"] },
     Unit { suffix: "_n_mm", name: "newtons a millimetre", wrong_suffixes: &["_n_m", "_lb_in"] },
+    Unit { suffix: "_n", name: "newtons", wrong_suffixes: &["_g", "_kg", "_nm"] },
     Unit { suffix: "_m", name: "metres", wrong_suffixes: &["_cm", "_mm", "_in", "_ft"] },
     Unit { suffix: "_deg", name: "degrees", wrong_suffixes: &["_rad"] },
     Unit { suffix: "_ms", name: "milliseconds", wrong_suffixes: &["_s", "_us"] },

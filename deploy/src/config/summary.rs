@@ -1,6 +1,7 @@
 //! What was understood of a configuration, for its owner to compare with the real robot and pen.
 
-use clutch_control::body::{GaitPattern, JOINT_NAMES};
+use clutch_control::body::spotmicro::GaitPattern;
+use clutch_control::body::{ArmKind, BaseKind};
 use clutch_control::{Pen, ReachableFloor};
 use clutch_perception::{Device, View};
 
@@ -15,7 +16,8 @@ impl Config {
             None => lines.push(("lens", "not described, so nothing gets a position; add [camera] and [mount]".into())),
         }
         lines.push(("body", self.describe_body()));
-        if self.robot.is_described() {
+        lines.extend(self.describe_arm().map(|text| ("arm", text)));
+        if self.robot.described_body().base == BaseKind::SpotMicro {
             lines.push(("gait", self.describe_gait()));
         }
         match &self.pen {
@@ -38,19 +40,49 @@ impl Config {
     }
 
     fn describe_body(&self) -> String {
-        let Some(wiring) = &self.robot.wiring else {
-            return "another base, through clutch/cmd_vel, since [body] names no `i2c`".into();
-        };
-        let calibrated = self.robot.calibrated.len();
-        format!(
-            "the walker on {}; {calibrated} of its {} servos are calibrated",
-            wiring.bus.display(),
-            JOINT_NAMES.len()
-        )
+        let robot = &self.robot;
+        match (robot.body.base, &robot.wiring) {
+            (BaseKind::LeKiwi, Some(wiring)) => {
+                format!("a LeKiwi {}, with an IMU on {}", self.describe_port(), wiring.bus.display())
+            }
+            (BaseKind::LeKiwi, None) => format!("a LeKiwi {}, without an IMU", self.describe_port()),
+            (BaseKind::SpotMicro, Some(wiring)) => {
+                let calibrated = robot.hobby_servos().filter(|joint| robot.calibrated.contains(joint)).count();
+                format!(
+                    "the walker on {}; {calibrated} of its {} servos are calibrated",
+                    wiring.bus.display(),
+                    robot.hobby_servos().len()
+                )
+            }
+            (BaseKind::SpotMicro, None) => "the walker, only in simulation, since [body] names no `i2c`".into(),
+            (BaseKind::Remote, None) => {
+                "another base, through clutch/cmd_vel, since [body] names no `i2c` and no `kind` of ours".into()
+            }
+            (BaseKind::Remote, Some(_)) => "another base, through clutch/cmd_vel".into(),
+        }
+    }
+
+    /// `None` for the walker's own arm, and for that of another base.
+    fn describe_arm(&self) -> Option<String> {
+        let body = &self.robot.body;
+        Some(match body.arm {
+            ArmKind::So101 => {
+                let state =
+                    self.robot.check_so101().map_or_else(|error| error.to_string(), |()| "it is calibrated".into());
+                format!("an SO-101 {}, which grips with {} N; {state}", self.describe_port(), body.so101.grip_force)
+            }
+            arm if arm == body.base.usual_arm() => return None,
+            ArmKind::Sprung => "the small arm with sprung jaws".into(),
+            ArmKind::Remote => "another arm, through clutch/grasp".into(),
+        })
+    }
+
+    fn describe_port(&self) -> String {
+        self.robot.link.as_ref().map_or("whose port is not known".into(), |link| format!("on {}", link.port.display()))
     }
 
     fn describe_gait(&self) -> String {
-        let gait = self.robot.body.gait;
+        let gait = self.robot.body.spotmicro.gait;
         let pattern = if gait.pattern == GaitPattern::Walk { "walk" } else { "trot" };
         format!("a {pattern} of up to {:.2} m/s, with the hips {} m up", gait.speed * gait.odometry_scale, gait.height)
     }

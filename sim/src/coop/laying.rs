@@ -127,7 +127,7 @@ fn random_site(coop: &Coop, rng: &mut Rng) -> Vec2 {
 
 #[cfg(test)]
 mod tests {
-    use clutch_control::body::Body;
+    use clutch_control::body::BodyConfig;
     use clutch_dataset::synthetic::vec2;
     use rand::SeedableRng;
 
@@ -137,7 +137,7 @@ mod tests {
     #[test]
     fn eggs_lie_sunk_in_clutches_and_awkward_places_and_four_in_five_can_be_reached() {
         let home = vec2(0.45, 0.45);
-        let envelope = Envelope::of(&Body::default());
+        let envelope = Envelope::of(&BodyConfig::default());
         let [mut touching, mut at_walls, mut covered, mut unreachable] = [0; 4];
         for seed in 0..20 {
             let rng = &mut Rng::seed_from_u64(seed);

@@ -3,9 +3,10 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-use clutch_control::body::Body;
+use clutch_control::body::dimensions::DIMENSIONS;
+use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 use clutch_dataset::synthetic::{Vec2, vec2};
-use glam::{IVec2, Vec3A};
+use glam::{DVec2, IVec2, Vec3A, dvec2};
 
 use super::Coop;
 
@@ -21,6 +22,8 @@ const PAD_THICKNESS: f32 = 0.004;
 const PAD_HALF_LENGTH: f32 = 0.022;
 const JAW_OFFSET: f32 = 0.032;
 const PAD_HEIGHT: f32 = 0.02;
+/// A hand that can tilt reaches furthest at this angle from upright, in radians.
+const HAND_TILT: f32 = 0.5;
 
 /// The room that a robot takes up.
 #[derive(Clone, Debug)]
@@ -37,21 +40,60 @@ pub(crate) struct Envelope {
 }
 
 impl Envelope {
-    pub(crate) fn of(body: &Body) -> Self {
-        let [ahead, _, up] = body.arm.shoulder.map(|length| length as f32);
-        let hand = body.arm.links.hand as f32;
-        let arm = (body.arm.links.upper_arm + body.arm.links.forearm) as f32;
-        let [hip_x, hip_y, _] = body.legs.hip(0);
-        let [[_, hip_link, _], ..] = body.legs.link_vectors(0);
-        let radius = (hip_x.hypot(hip_y.abs() + hip_link.abs()) + body.legs.foot_radius) as f32;
-        let radius = radius.max(crate::physics::TRUNK_RADIUS);
+    pub(crate) fn of(body: &BodyConfig) -> Self {
+        let ArmSize { shoulder, links: [first, second], hand } = ArmSize::of(body);
+        let radius = base_radius(body);
         // A straight arm has no play, so its last tenth is not used.
-        let farthest = ahead + ((0.9 * arm).powi(2) - (up - hand - PAD_HEIGHT).powi(2)).max(0.0).sqrt();
-        // Between grasps, the upper arm stands about upright.
-        let height = up + body.arm.links.upper_arm as f32 + LINK_RADIUS;
+        let stretched = 0.9 * (first + second) as f32;
+        let farthest =
+            shoulder.x + (stretched.powi(2) - (shoulder.y - hand.y - PAD_HEIGHT).powi(2)).max(0.0).sqrt() + hand.x;
+        // Between grasps, one link stands about upright.
+        let height = shoulder.y + first.max(second) as f32 + LINK_RADIUS;
         let nearest = radius + 2.0 * PAD_HALF_LENGTH;
-        Self { radius, height, reach: nearest..farthest, shoulder: vec2(ahead, up), hand }
+        Self { radius, height, reach: nearest..farthest, shoulder, hand: hand.y }
     }
+}
+
+/// Vectors are ahead and up.
+struct ArmSize {
+    shoulder: Vec2,
+    links: [f64; 2],
+    /// How far the pads are ahead of the wrist, and below it.
+    hand: Vec2,
+}
+
+impl ArmSize {
+    fn of(body: &BodyConfig) -> Self {
+        if body.arm != ArmKind::So101 {
+            let arm = &body.spotmicro.arm;
+            let [ahead, _, up] = arm.shoulder.map(|length| length as f32);
+            let links = [arm.links.upper_arm, arm.links.forearm];
+            return Self { shoulder: vec2(ahead, up), links, hand: vec2(0.0, arm.links.hand as f32) };
+        }
+        let arm = &DIMENSIONS.arm;
+        let [ahead, _, up] = body.so101.deck;
+        let hand = (arm.wrist + arm.fingertip[0] - DIMENSIONS.pads.depths[0]) as f32;
+        Self {
+            shoulder: dvec2(ahead + arm.pan_axis_ahead + arm.shoulder[0], up + arm.shoulder[1]).as_vec2(),
+            links: [arm.upper_arm, arm.forearm].map(|[x, z]| x.hypot(z)),
+            hand: vec2(HAND_TILT.sin(), HAND_TILT.cos()) * hand,
+        }
+    }
+}
+
+/// Of the circle that holds a base. On wheels, the printed baskets stand out furthest.
+fn base_radius(body: &BodyConfig) -> f32 {
+    if body.base == BaseKind::LeKiwi {
+        let basket = &DIMENSIONS.basket;
+        let to_corner = DVec2::from(basket.pocket_size) / 2.0 - basket.corner_radius;
+        let corners =
+            basket.pockets.iter().map(|&[x, y, _]| (dvec2(x, y).abs() + to_corner).length() + basket.corner_radius);
+        return corners.fold(0.0, f64::max) as f32;
+    }
+    let legs = &body.spotmicro.legs;
+    let [hip_x, hip_y, _] = legs.hip(0);
+    let [[_, hip_link, _], ..] = legs.link_vectors(0);
+    ((hip_x.hypot(hip_y.abs() + hip_link.abs()) + legs.foot_radius) as f32).max(crate::physics::TRUNK_RADIUS)
 }
 
 /// The places that a robot can walk to from its home.
@@ -148,7 +190,7 @@ mod tests {
         let piece =
             Piece { name: "boxes", solids: boxes.iter().map(solid).collect(), is_at_wall: false, nests: vec![] };
         let coop = Coop { plan: FloorPlan::rectangle(vec2(2.0, 2.0)), furniture: vec![piece] };
-        Reach::new(&coop, &Envelope::of(&Body::default()), vec2(0.4, 0.4)).includes(egg)
+        Reach::new(&coop, &Envelope::of(&BodyConfig::default()), vec2(0.4, 0.4)).includes(egg)
     }
 
     #[test]

@@ -3,7 +3,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use clutch_control::body::{Body, Gait};
+use clutch_control::body::BodyConfig;
+use clutch_control::body::spotmicro::Gait;
 use clutch_dataset::synthetic::Rng;
 use cmaes::{CMAESOptions, DVector, Mode};
 use rand::SeedableRng;
@@ -73,7 +74,7 @@ fn parameters(gait: &mut Gait) -> [Parameter<'_>; 8] {
 
 /// Scores the candidates for one body.
 struct Objective<'a> {
-    body: &'a Body,
+    body: &'a BodyConfig,
     seed: u64,
     /// Each generation has floors of its own, so that no gait can overfit one floor.
     generation: AtomicU64,
@@ -81,7 +82,7 @@ struct Objective<'a> {
 
 impl Objective<'_> {
     fn gait_of(&self, candidate: &DVector<f64>) -> Gait {
-        let mut gait = self.body.gait;
+        let mut gait = self.body.spotmicro.gait;
         for (parameter, &fraction) in parameters(&mut gait).iter_mut().zip(candidate) {
             parameter.set_normalised(fraction);
         }
@@ -91,7 +92,7 @@ impl Objective<'_> {
     /// Walks on this generation's floors.
     fn evaluate(&self, gait: Gait) -> [WalkStats; SERVOS.len()] {
         let mut body = self.body.clone();
-        body.gait = gait;
+        body.spotmicro.gait = gait;
         std::array::from_fn(|floor| {
             let index = self.generation.load(Relaxed) * SERVOS.len() as u64 + floor as u64;
             let rng = &mut Rng::seed_from_u64(self.seed.wrapping_mul(1 << 20).wrapping_add(index));
@@ -119,9 +120,9 @@ fn score_walk(stats: &WalkStats) -> f64 {
 /// Learns a gait for a body, starting from the gait that it has.
 ///
 /// `report` gets each generation's mean gait and how well that walks, over both kinds of servo. It returns whether to go on.
-pub fn learn_gait(body: &Body, seed: u64, mut report: impl FnMut(&Gait, &WalkStats) -> bool) -> Gait {
+pub fn learn_gait(body: &BodyConfig, seed: u64, mut report: impl FnMut(&Gait, &WalkStats) -> bool) -> Gait {
     let objective = Objective { body, seed, generation: AtomicU64::new(0) };
-    let mut gait = body.gait;
+    let mut gait = body.spotmicro.gait;
     let start: Vec<f64> = parameters(&mut gait).iter().map(Parameter::normalised).collect();
     let mut search = CMAESOptions::new(start, INITIAL_STEP_SIZE)
         .mode(Mode::Maximize)

@@ -4,8 +4,8 @@
 pub(crate) mod learning;
 
 use clutch_bus::messages::Twist;
-use clutch_control::body::{Body, Quadruped};
-use clutch_control::{Base, BaseCommand, CONTROL_PERIOD};
+use clutch_control::CONTROL_PERIOD;
+use clutch_control::body::{Body, BodyCommand, BodyConfig};
 use clutch_dataset::synthetic::{Rng, Sampling, Vec2, vec2};
 use clutch_geometry::EulerAngles;
 use glam::{DVec2, dvec2};
@@ -57,7 +57,7 @@ pub struct WalkStats {
 impl WalkStats {
     /// Walks `count` times, on floors and with loads that learning never sees: rougher, more and less slippery,
     /// lighter and heavier.
-    pub fn on_unseen_terrain(body: &Body, servos: ServoModel, count: u64) -> Self {
+    pub fn on_unseen_terrain(body: &BodyConfig, servos: ServoModel, count: u64) -> Self {
         let mut walks = Vec::new();
         for index in 0..count {
             let rng = &mut Rng::seed_from_u64(u64::MAX - index);
@@ -88,7 +88,7 @@ impl WalkStats {
 /// A walk that is under way.
 struct Walk {
     physics: Physics,
-    robot: Quadruped,
+    robot: Body,
     /// The sum of the squares of pitch and roll, over the ticks in which the robot was told to move.
     squared_tilt: f64,
     moving_ticks: u32,
@@ -105,7 +105,7 @@ struct Motion {
 
 impl Walk {
     /// Gives one command for some seconds.
-    fn run(&mut self, command: &BaseCommand, seconds: f64) -> Motion {
+    fn run(&mut self, command: &BodyCommand, seconds: f64) -> Motion {
         let ticks = (seconds / CONTROL_PERIOD.as_secs_f64()).round() as u32;
         let start = self.physics.body_pose();
         let mut forward = DVec2::from_angle(start.angles().heading);
@@ -132,7 +132,7 @@ impl Walk {
 /// The robot stands up, walks ahead, turns on the spot, is stopped in mid stride, and then manoeuvres at random.
 /// `payload` is in kilograms.
 fn walk(
-    body: &Body,
+    body: &BodyConfig,
     servos: ServoModel,
     terrain: Terrain,
     payload: f32,
@@ -140,14 +140,14 @@ fn walk(
     rng: &mut Rng,
 ) -> WalkStats {
     let physics = Physics::new(terrain, body, COURSE_START, payload, &[], rng).with_servos(servos);
-    let Ok(robot) = Quadruped::new(body.clone(), physics.hardware()) else {
+    let Ok(robot) = body.assemble(physics.hardware(), None) else {
         return WalkStats { falls: 1, ..WalkStats::default() };
     };
-    let gait = body.gait;
-    let stand = BaseCommand::stand();
-    let forward = BaseCommand { twist: Twist::planar(gait.speed, 0.0), ..stand };
-    let turn = BaseCommand { twist: Twist::planar(0.0, TURN_RATE), ..stand };
-    let stop = BaseCommand { hold: true, ..stand };
+    let gait = body.spotmicro.gait;
+    let stand = BodyCommand::stand();
+    let forward = BodyCommand { twist: Twist::planar(gait.speed, 0.0), ..stand };
+    let turn = BodyCommand { twist: Twist::planar(0.0, TURN_RATE), ..stand };
+    let stop = BodyCommand { hold: true, ..stand };
     let whole_periods = |seconds: f64| (seconds / gait.period).ceil() * gait.period;
 
     let mut walk = Walk { physics, robot, squared_tilt: 0.0, moving_ticks: 0, max_tilt: 0.0, has_fault: false };
@@ -159,7 +159,7 @@ fn walk(
     walk.run(&turn, f64::from(rng.uniform(0.0, 1.0)) * gait.period);
     walk.run(&stop, STOP_TIME);
     walk.run(&turn, LONG_TURN_PERIODS * gait.period);
-    let drive = |speed: f64, turn_rate: f64| BaseCommand { twist: Twist::planar(speed, turn_rate), ..stand };
+    let drive = |speed: f64, turn_rate: f64| BodyCommand { twist: Twist::planar(speed, turn_rate), ..stand };
     let commands = [
         stop,
         stop,
@@ -197,8 +197,8 @@ mod tests {
         let mut terrain = Terrain::random(COURSE_SIZE, rng);
         terrain.roughness = 0.0;
         terrain.set_uniform_slip(slip);
-        let mut body = Body::default();
-        body.gait.speed = 0.12;
+        let mut body = BodyConfig::default();
+        body.spotmicro.gait.speed = 0.12;
         let payload = 0.35;
         walk(&body, ServoModel::NOMINAL, terrain, payload, 0, rng).speed
     }

@@ -23,9 +23,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clutch_bus::messages::{Fate, Markers, Sight, StateName, Status};
 use clutch_bus::{Bus, BusError, Clock, MARKERS, Publisher, Time};
-use clutch_control::body::{Body, Quadruped};
 use clutch_control::mapping::MapListener;
-use clutch_control::{Base, CONTROL_PERIOD, ControlNode, Fault, Job, MemoryStore, Pen, RemoteBase, SupervisorDevices};
+use clutch_control::{CONTROL_PERIOD, ControlNode, Fault, Hardware, Job, MemoryStore, Pen, SupervisorDevices};
 use clutch_geometry::BodyPose;
 use clutch_inference::{Class, Detector};
 use clutch_perception::{
@@ -50,10 +49,6 @@ const FRAME_TICKS: u64 = 5;
 /// The ticks from a frame to its results: normally, and under [`InjectedFault::LateMessages`].
 const LATENCY_TICKS: u64 = 3;
 const LATE_LATENCY_TICKS: u64 = 35;
-/// The servo that [`InjectedFault::StuckServo`] jams: the front left knee.
-const STUCK_SERVO: usize = 2;
-const FULL_VOLTS: f64 = 8.0;
-const LOW_VOLTS: f64 = 6.8;
 /// The owner empties the basket of a robot that lies within this many metres of its home.
 const HOME_RADIUS: f32 = 0.3;
 const LOG_INTERVAL_TICKS: u64 = 50;
@@ -203,7 +198,7 @@ impl<'a> Simulation<'a> {
         if is_late {
             control.owner.call_home(&control.node, *state);
         } else if has_come_home && stowed >= self.scenario.mission.pockets.into() && self.scenario.is_basket_emptied {
-            if let SimulatedRobot::Legs(physics) = &mut self.world.robot {
+            if let SimulatedRobot::Physical(physics) = &mut self.world.robot {
                 physics.empty_basket();
             }
             control.owner.send_out_again(&control.node, tick);
@@ -268,11 +263,11 @@ impl<'a> Simulation<'a> {
 
     /// Breaks the hardware, and kills and starts the two processes, as the scenario says.
     fn inject_faults(&mut self, tick: u64) -> Result<(), SimulationError> {
-        let stuck_servo = self.has(InjectedFault::StuckServo, tick).then_some(STUCK_SERVO);
-        let volts = if self.has(InjectedFault::LowBattery, tick) { LOW_VOLTS } else { FULL_VOLTS };
-        if let SimulatedRobot::Legs(physics) = &mut self.world.robot {
-            physics.set_stuck_servo(stuck_servo);
-            physics.update_volts(volts);
+        let is_jammed = self.has(InjectedFault::StuckServo, tick);
+        let is_low = self.has(InjectedFault::LowBattery, tick);
+        if let SimulatedRobot::Physical(physics) = &mut self.world.robot {
+            physics.set_jammed(is_jammed);
+            physics.update_volts(is_low);
         }
         if self.has(InjectedFault::Carried, tick) && !self.has(InjectedFault::Carried, tick - 1) {
             self.world.carry_robot();
@@ -326,14 +321,15 @@ impl<'a> Simulation<'a> {
     }
 
     fn start_control(&mut self, tick: u64) -> Result<(), SimulationError> {
-        let base: Box<dyn Base> = match (&self.world.robot, &self.scenario.body) {
-            (SimulatedRobot::Legs(physics), Some(body)) => Box::new(Quadruped::new(body.clone(), physics.hardware())?),
-            _ => Box::new(RemoteBase::new(Body::default().max_tilt, self.bus, self.clock.clone())?),
+        let hardware = match &self.world.robot {
+            SimulatedRobot::Physical(physics) => physics.hardware(),
+            SimulatedRobot::Remote(_) => Hardware::default(),
         };
+        let body = self.scenario.body.assemble(hardware, Some((self.bus, self.clock.clone())))?;
         let config = self.scenario.mission_config();
         let job = match &self.knowledge {
-            Knowledge::Mapping(_) => Job::Explore { earlier: None, config, base },
-            Knowledge::Pen { pen, .. } => Job::Collect { pen: pen.clone(), config, base },
+            Knowledge::Mapping(_) => Job::Explore { earlier: None, config, body },
+            Knowledge::Pen { pen, .. } => Job::Collect { pen: pen.clone(), config, body },
             Knowledge::Nothing => return Ok(()),
         };
         let devices = SupervisorDevices { store: Box::new(self.store.clone()), button: None };

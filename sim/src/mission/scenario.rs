@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use clutch_control::body::Body;
+use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 use clutch_control::{BlindSpots, HomePose, MissionConfig, Pen, PenMarker};
 use clutch_dataset::synthetic::{Rng, Vec2, vec2};
-use clutch_geometry::{Distortion, Intrinsics, Mount, Point};
+use clutch_geometry::{Distortion, Intrinsics};
 use clutch_image::Size;
 use clutch_perception::{Lens, Rig, View};
 
@@ -47,7 +47,7 @@ pub enum InjectedFault {
     PerceptionKilled,
     /// Perception's messages come 0.7 s after their frames.
     LateMessages,
-    /// The front left knee does not move.
+    /// The front left knee or the left wheel does not move.
     StuckServo,
     /// The battery is low.
     LowBattery,
@@ -88,8 +88,8 @@ pub struct Scenario {
     pub max_seconds: f64,
     /// Whether the owner empties a basket that comes home full, and sends the robot out again.
     pub is_basket_emptied: bool,
-    /// The walking robot, or `None` for a base on wheels that gets only the controller's messages.
-    pub body: Option<Body>,
+    /// The robot. If its base is remote, its arm must be too: both then get only the controller's messages.
+    pub body: BodyConfig,
     /// The controller's limits.
     pub mission: MissionConfig,
     /// What goes wrong, and when.
@@ -108,7 +108,7 @@ impl Scenario {
             hens: 4,
             max_seconds: 600.0,
             is_basket_emptied: false,
-            body: Some(Body::default()),
+            body: BodyConfig::default(),
             mission: MissionConfig::default(),
             faults: Vec::new(),
         }
@@ -125,6 +125,10 @@ impl Scenario {
         }
     }
 
+    pub(super) fn physical_body(&self) -> Option<&BodyConfig> {
+        (self.body.base != BaseKind::Remote && self.body.arm != ArmKind::Remote).then_some(&self.body)
+    }
+
     pub(super) fn is_bare(&self) -> bool {
         self.coop == CoopKind::Bare
     }
@@ -136,9 +140,10 @@ impl Scenario {
 
     /// The reference robot's camera: a wide-angle webcam at its nose.
     pub fn rig(&self) -> Rig {
-        let mount = Mount { position: Point::new(0.15, 0.0, 0.2), yaw: 0.0, pitch: 25f64.to_radians(), roll: 0.0 };
         let egg_width = 0.044;
-        Rig::new(Lens::Calibrated(self.intrinsics()), mount, egg_width).on_legs(MissionConfig::default().odometry_error)
+        let rig = Rig::new(Lens::Calibrated(self.intrinsics()), self.body.camera_mount(), egg_width);
+        let odometry_error = MissionConfig::default().odometry_error;
+        if self.body.base == BaseKind::LeKiwi { rig.slipping_by(odometry_error) } else { rig.on_legs(odometry_error) }
     }
 
     /// The lens sees 120° across. With 90°, a hen could stand unseen beside the robot, where a turn would lead
@@ -156,7 +161,7 @@ impl Scenario {
     pub(super) fn mission_config(&self) -> MissionConfig {
         let rig = self.rig();
         let [width, height] = self.intrinsics().resolution();
-        let view = View::new(&rig, Size::new(width, height)).raised_by(self.body.as_ref().map_or(0.0, Body::rise));
+        let view = View::new(&rig, Size::new(width, height)).raised_by(self.body.posture().rise);
         let mut config = self.mission;
         config.blind_spots = BlindSpots::of_camera(|point| view.sees(point), config.radius);
         config
@@ -207,8 +212,8 @@ impl Scenario {
 
     fn with_eggs(&self, coop: Coop, markers: Vec<WallMarker>, rng: &mut Rng) -> Layout {
         let home = HOME.position();
-        // The base on wheels has no dimensions of its own, so it gets the walker's.
-        let envelope = Envelope::of(&self.body.clone().unwrap_or_default());
+        // A remote body has no dimensions of its own, so it gets the walker's.
+        let envelope = Envelope::of(self.physical_body().unwrap_or(&BodyConfig::default()));
         let reach = Reach::new(&coop, &envelope, home);
         let eggs = if self.is_bare() {
             lay_apart(&coop.plan, self.eggs.into(), home, rng)

@@ -25,17 +25,17 @@ const CARRY_ATTEMPTS: usize = 300;
 const MIN_VIEWED_RADIUS: f32 = 0.01;
 
 pub(super) enum SimulatedRobot {
-    Legs(Box<Physics>),
-    Wheels(Box<WheeledBase>),
+    Physical(Box<Physics>),
+    Remote(Box<WheeledBase>),
 }
 
 impl SimulatedRobot {
     fn truth(&self) -> GroundTruth {
         match self {
-            Self::Legs(physics) => {
+            Self::Physical(physics) => {
                 GroundTruth { body_pose: physics.body_pose(), robot: physics.skeleton(), eggs: physics.eggs() }
             }
-            Self::Wheels(base) => {
+            Self::Remote(base) => {
                 GroundTruth { body_pose: base.body_pose(), robot: base.skeleton(), eggs: base.eggs.clone() }
             }
         }
@@ -68,13 +68,13 @@ impl World {
         }
         let Layout { coop, eggs, .. } = &layout;
         let start = random_start(&mut rng);
-        let robot = match &scenario.body {
+        let robot = match scenario.physical_body() {
             Some(body) => {
                 let physics = Physics::new(terrain, body, start, 0.0, eggs, &mut rng);
                 let physics = if scenario.is_bare() { physics } else { physics.in_coop(coop, scenario.litter_depth) };
-                SimulatedRobot::Legs(physics.into())
+                SimulatedRobot::Physical(physics.into())
             }
-            None => SimulatedRobot::Wheels(WheeledBase::new(bus, start, eggs)?.into()),
+            None => SimulatedRobot::Remote(WheeledBase::new(bus, start, eggs)?.into()),
         };
         let new_flock = if scenario.is_bare() { Flock::distant } else { Flock::tame };
         Ok(Self {
@@ -92,8 +92,8 @@ impl World {
     /// Advances by one control period.
     pub(super) fn tick(&mut self, now: Time) -> Result<(), BusError> {
         match &mut self.robot {
-            SimulatedRobot::Legs(physics) => physics.tick(),
-            SimulatedRobot::Wheels(base) => base.tick(&self.layout.coop, now, CONTROL_PERIOD.as_secs_f64())?,
+            SimulatedRobot::Physical(physics) => physics.tick(),
+            SimulatedRobot::Remote(base) => base.tick(&self.layout.coop, now, CONTROL_PERIOD.as_secs_f64())?,
         }
         self.truth = self.robot.truth();
         let eggs = self.eggs_on_floor();
@@ -120,8 +120,8 @@ impl World {
         let Some(place) = places.max_by(|a, b| a.distance(here).total_cmp(&b.distance(here))) else { return };
         let pose = PlanarPose { x: place.x.into(), y: place.y.into(), heading: self.rng.angle().into() };
         match &mut self.robot {
-            SimulatedRobot::Legs(physics) => physics.carry_to(pose),
-            SimulatedRobot::Wheels(base) => base.true_pose = pose,
+            SimulatedRobot::Physical(physics) => physics.carry_to(pose),
+            SimulatedRobot::Remote(base) => base.true_pose = pose,
         }
     }
 
@@ -144,8 +144,8 @@ impl World {
         let eggs = &self.truth.eggs;
         let contacts = &self.flock.contacts;
         let (falls, obstacle_contacts) = match &self.robot {
-            SimulatedRobot::Legs(physics) => (physics.falls, physics.obstacle_contacts()),
-            SimulatedRobot::Wheels(base) => (0, base.obstacle_contacts),
+            SimulatedRobot::Physical(physics) => (physics.falls, physics.obstacle_contacts()),
+            SimulatedRobot::Remote(base) => (0, base.obstacle_contacts),
         };
         Outcome {
             eggs: eggs.len(),

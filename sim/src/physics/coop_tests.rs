@@ -1,8 +1,8 @@
 //! Tests of what a furnished coop adds to the physics.
 
 use clutch_bus::messages::{Grasp, Twist, Vector3};
-use clutch_control::body::{Body, Quadruped};
-use clutch_control::{Base, BaseCommand, CONTROL_PERIOD};
+use clutch_control::CONTROL_PERIOD;
+use clutch_control::body::{BodyCommand, BodyConfig};
 use clutch_dataset::synthetic::{Colour, Rng, vec2};
 use glam::{Vec3A, vec3};
 use rand::SeedableRng;
@@ -21,16 +21,16 @@ fn before_beam(x: f32, height: f32) -> Physics {
     let coop = Coop { plan: FloorPlan::rectangle(vec2(4.0, 2.0)), furniture };
     let start = PlanarPose { x: 0.5, y: 1.0, heading: 0.0 };
     let terrain = Terrain::random(coop.plan.size, rng);
-    Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025)
+    Physics::new(terrain, &BodyConfig::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025)
 }
 
 /// Gets up, and is told to walk for 12 s, towards a beam at x = 1.2.
 fn walk_at_beam(height: f32, speed: f64) -> Physics {
     let mut physics = before_beam(1.2, height);
-    let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+    let mut robot = BodyConfig::default().assemble(physics.hardware(), None).unwrap();
     for _ in 0..600 {
         physics.tick();
-        let command = BaseCommand { twist: Twist::planar(speed, 0.0), ..BaseCommand::stand() };
+        let command = BodyCommand { twist: Twist::planar(speed, 0.0), ..BodyCommand::stand() };
         if robot.step(&command, CONTROL_PERIOD).is_err() {
             break;
         }
@@ -54,12 +54,12 @@ fn an_arm_that_catches_on_a_beam_does_not_tip_the_robot_over() {
     let mut faults = Vec::new();
     for [x, height] in [[0.73, 0.1], [0.76, 0.14], [0.73, 0.2], [0.76, 0.24]] {
         let mut physics = before_beam(x, height);
-        let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+        let mut robot = BodyConfig::default().assemble(physics.hardware(), None).unwrap();
         let position = Vector3 { x: 0.32, y: 0.0, z: 0.02 };
         let grasp = Some(Grasp { id: 1, action: Grasp::PICK, position, width: 0.044, ..Grasp::default() });
         let fault = (0..500).find_map(|_| {
             physics.tick();
-            robot.step(&BaseCommand { grasp, ..BaseCommand::stand() }, CONTROL_PERIOD).err()
+            robot.step(&BodyCommand { grasp, ..BodyCommand::stand() }, CONTROL_PERIOD).err()
         });
         (0..100).for_each(|_| physics.tick());
         assert_eq!(physics.falls, 0, "at {x}, {height}");
@@ -82,12 +82,12 @@ fn a_nudge_moves_the_trunk_slowly_to_every_side_and_leaves_the_feet_where_they_a
     let coop = Coop::bare(FloorPlan::rectangle(vec2(2.0, 2.0)));
     let start = PlanarPose { x: 1.0, y: 1.0, heading: 0.0 };
     let terrain = Terrain::random(coop.plan.size, rng);
-    let mut physics = Physics::new(terrain, &Body::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025);
-    let mut robot = Quadruped::new(Body::default(), physics.hardware()).unwrap();
+    let mut physics = Physics::new(terrain, &BodyConfig::default(), start, 0.0, &[], rng).in_coop(&coop, 0.025);
+    let mut robot = BodyConfig::default().assemble(physics.hardware(), None).unwrap();
     let mut step = |nudge: bool| {
         physics.tick();
-        let state = robot.step(&BaseCommand { nudge, ..BaseCommand::stand() }, CONTROL_PERIOD).unwrap();
-        (state.is_nudging, physics.skeleton())
+        let state = robot.step(&BodyCommand { nudge, ..BodyCommand::stand() }, CONTROL_PERIOD).unwrap();
+        (state.base.is_nudging, physics.skeleton())
     };
     let (_, before) = (0..300).map(|_| step(false)).last().unwrap();
     step(true);

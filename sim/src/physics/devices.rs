@@ -1,12 +1,16 @@
-//! The servo board, the IMU and the battery monitor. They have the errors of the real ones, and tell no more.
+//! The servo board, the servo bus, the IMU, the battery monitor and the wheels' guard. They have the errors of the real ones, and tell no more.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use clutch_control::body::JointAngles;
-use clutch_control::{Battery, Fault, Hardware, Imu, ImuSample, Servos};
+use clutch_bus::Time;
+use clutch_control::body::spotmicro::JointAngles;
+use clutch_control::guard::WheelGuard;
+use clutch_control::{Battery, CONTROL_PERIOD, Fault, Hardware, Imu, ImuSample, Servos, Watchdog};
 use clutch_dataset::synthetic::{Rng, Sampling};
 use parking_lot::Mutex;
+
+use super::feetech::ServoChain;
 
 /// One count of a PCA9685, as the angle of a 180° servo, in radians.
 const SERVO_RESOLUTION: f64 = 0.00767;
@@ -37,6 +41,8 @@ struct DeviceState {
     imu_bias: ImuSample,
     imu_sample: ImuSample,
     volts: f64,
+    guard: WheelGuard,
+    now: Time,
     rng: Rng,
 }
 
@@ -44,6 +50,7 @@ struct DeviceState {
 #[derive(Clone)]
 pub(super) struct SimulatedDevices {
     state: Arc<Mutex<DeviceState>>,
+    pub(super) chain: Arc<Mutex<ServoChain>>,
 }
 
 fn random_errors<const N: usize>(max_error: f32, rng: &mut Rng) -> [f64; N] {
@@ -51,7 +58,9 @@ fn random_errors<const N: usize>(max_error: f32, rng: &mut Rng) -> [f64; N] {
 }
 
 impl SimulatedDevices {
-    pub(super) fn new(mut rng: Rng) -> Self {
+    /// `volts` is the voltage that the robot is made for.
+    pub(super) fn new(volts: f64, mut rng: Rng) -> Self {
+        let chain = Arc::new(Mutex::new(ServoChain::new(volts as f32, rng.clone())));
         let imu_bias = ImuSample {
             angular_velocity: random_errors(GYROSCOPE.max_bias, &mut rng),
             acceleration: random_errors(ACCELEROMETER.max_bias, &mut rng),
@@ -62,14 +71,29 @@ impl SimulatedDevices {
             zero_errors: random_errors(MAX_ZERO_ERROR, &mut rng),
             imu_bias,
             imu_sample: ImuSample { acceleration: [0.0, 0.0, 9.81], ..imu_bias },
-            volts: 8.0,
+            volts,
+            guard: WheelGuard::new(chain.clone()),
+            now: Time::default(),
             rng,
         };
-        Self { state: Arc::new(Mutex::new(state)) }
+        Self { state: Arc::new(Mutex::new(state)), chain }
     }
 
     pub(super) fn hardware(&self) -> Hardware {
-        Hardware { servos: Box::new(self.clone()), imu: Box::new(self.clone()), battery: Some(Box::new(self.clone())) }
+        Hardware {
+            servos: Some(Box::new(self.clone())),
+            imu: Some(Box::new(self.clone())),
+            battery: Some(Box::new(self.clone())),
+            servo_bus: Some(self.chain.clone()),
+            watchdog: Some(Box::new(self.clone())),
+        }
+    }
+
+    /// Lets one tick pass for the guard, which outlasts any controller.
+    pub(super) fn poll_guard(&self) {
+        let DeviceState { guard, now, .. } = &mut *self.state.lock();
+        guard.poll(*now).expect("the simulated bus takes every write");
+        now.0 += CONTROL_PERIOD;
     }
 
     /// Advances the board by one tick, and returns the angles that the servos aim for during that tick.
@@ -91,6 +115,7 @@ impl SimulatedDevices {
 
     pub(super) fn set_volts(&self, volts: f64) {
         self.state.lock().volts = volts;
+        self.chain.lock().set_volts(volts as f32);
     }
 }
 
@@ -113,6 +138,14 @@ impl Servos for SimulatedDevices {
 impl Imu for SimulatedDevices {
     fn read(&mut self) -> Result<ImuSample, Fault> {
         Ok(self.state.lock().imu_sample)
+    }
+}
+
+impl Watchdog for SimulatedDevices {
+    fn feed(&mut self) -> Result<(), Fault> {
+        let DeviceState { guard, now, .. } = &mut *self.state.lock();
+        guard.feed(*now);
+        Ok(())
     }
 }
 

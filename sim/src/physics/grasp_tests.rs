@@ -3,23 +3,28 @@
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use clutch_bus::messages::Grasp;
-use clutch_control::body::{Arm, Body, Quadruped};
-use clutch_control::{Base, BaseCommand, BaseState, CONTROL_PERIOD};
+use clutch_control::CONTROL_PERIOD;
+use clutch_control::body::spotmicro::{ArmModel, SpotMicro};
+use clutch_control::body::{Body, BodyCommand, BodyConfig, BodyState};
 use clutch_dataset::synthetic::{Rng, Sampling, Vec2, vec2};
 use clutch_geometry::{BodyPose, Point};
 use glam::DVec3;
 use rand::SeedableRng;
 
 use super::{EggPlacement, EggSize, EggState, Physics, Terrain};
-use crate::Scenario;
 use crate::coop::{Coop, FloorPlan};
 use crate::planar_pose::PlanarPose;
 
 /// Where perception would put the egg: along the camera's ray, on the level floor that the controller assumes.
-fn perceived_position(egg: EggState, true_pose: BodyPose, estimated_pose: BodyPose) -> DVec3 {
+pub(super) fn perceived_position(
+    egg: EggState,
+    body: &BodyConfig,
+    true_pose: BodyPose,
+    estimated_pose: BodyPose,
+) -> DVec3 {
     let [x, y, z] = egg.centre.as_dvec3().to_array();
     let on_ground = |in_body| DVec3::from(<[f64; 3]>::from(estimated_pose.ground_from_body() * in_body));
-    let camera = on_ground(Scenario::new(0).rig().mount.position);
+    let camera = on_ground(body.camera_mount().position);
     let target = on_ground(true_pose.world_from_body().inverse() * Point::new(x, y, z));
     camera.lerp(target, (camera.z - f64::from(egg.size.width) / 2.0) / (camera.z - target.z))
 }
@@ -27,7 +32,7 @@ fn perceived_position(egg: EggState, true_pose: BodyPose, estimated_pose: BodyPo
 /// A standing robot with one egg before it.
 struct Trial {
     physics: Physics,
-    robot: Quadruped,
+    robot: Body,
     /// What perception would ask for. Its width and its heading are the true ones.
     grasp: Grasp,
     /// The most that the egg has been squeezed with, in newtons.
@@ -47,7 +52,7 @@ impl Trial {
         };
         let mut terrain = Terrain::random(Vec2::ONE, rng);
         terrain.roughness = 0.007;
-        let mut trial = Self::new(egg, terrain, Body::default(), 1.0, rng);
+        let mut trial = Self::new(egg, terrain, SpotMicro::default(), 1.0, rng);
         trial.grasp.pocket = (seed % 6) as u8;
         trial
     }
@@ -62,7 +67,7 @@ impl Trial {
             size: EggSize { width, length: width * rng.uniform(1.25, 1.4) },
             sunk: Some(rng.uniform(0.0, width / 3.0)),
         };
-        Self::new(egg, Terrain::random(Vec2::ONE, rng), Body::default(), 1.0, rng)
+        Self::new(egg, Terrain::random(Vec2::ONE, rng), SpotMicro::default(), 1.0, rng)
     }
 
     /// The longest egg of a width. The real springs are `spring_error` times as stiff as the configured ones.
@@ -74,43 +79,44 @@ impl Trial {
             size: EggSize { width, length: 1.4 * width },
             sunk: None,
         };
-        let mut body = Body::default();
+        let mut body = SpotMicro::default();
         body.arm.spring_stiffness = spring_stiffness;
         Self::new(egg, Terrain::random(Vec2::ONE, rng), body, spring_error, rng)
     }
 
-    fn new(egg: EggPlacement, terrain: Terrain, body: Body, spring_error: f64, rng: &mut Rng) -> Self {
+    fn new(egg: EggPlacement, terrain: Terrain, body: SpotMicro, spring_error: f64, rng: &mut Rng) -> Self {
         let mut real_body = body.clone();
         real_body.arm.spring_stiffness *= spring_error;
         let mut physics =
-            Physics::new(terrain, &real_body, PlanarPose { x: 0.5, y: 0.5, heading: 0.0 }, 0.0, &[egg], rng);
+            Physics::new(terrain, &real_body.into(), PlanarPose { x: 0.5, y: 0.5, heading: 0.0 }, 0.0, &[egg], rng);
         if egg.sunk.is_some() {
             physics = physics.in_coop(&Coop::bare(FloorPlan::rectangle(Vec2::ONE)), 0.025);
         }
-        let robot = Quadruped::new(body, physics.hardware()).unwrap();
+        let robot = BodyConfig::from(body).assemble(physics.hardware(), None).unwrap();
         let grasp = Grasp { width: egg.size.width, heading: egg.heading, ..Grasp::default() };
         let mut trial = Self { physics, robot, grasp, peak_force: 0.0 };
 
         let mut estimated_pose = None;
         for count in 0..190 {
-            estimated_pose = trial.tick(count > 60, None).body_pose;
+            estimated_pose = trial.tick(count > 60, None).base.body_pose;
         }
-        let perceived = perceived_position(trial.egg(), trial.physics.body_pose(), estimated_pose.unwrap());
+        let perceived =
+            perceived_position(trial.egg(), &BodyConfig::default(), trial.physics.body_pose(), estimated_pose.unwrap());
         let [x, y] = [perceived.x, perceived.y].map(|metres| metres + f64::from(rng.uniform(-0.003, 0.003)));
         trial.grasp.position = Point::<()>::new(x, y, perceived.z).into();
         trial
     }
 
-    fn tick(&mut self, up: bool, grasp: Option<Grasp>) -> BaseState {
+    fn tick(&mut self, up: bool, grasp: Option<Grasp>) -> BodyState {
         self.physics.tick();
         self.peak_force = self.peak_force.max(self.force());
-        self.robot.step(&BaseCommand { up, grasp, ..BaseCommand::default() }, CONTROL_PERIOD).unwrap()
+        self.robot.step(&BodyCommand { up, grasp, ..BodyCommand::default() }, CONTROL_PERIOD).unwrap()
     }
 
     fn request(&mut self, action: u8) {
         self.grasp.id += 1;
         self.grasp.action = action;
-        while self.tick(true, Some(self.grasp)).finished_grasp != self.grasp.id {}
+        while self.tick(true, Some(self.grasp)).arm.finished_grasp != self.grasp.id {}
     }
 
     fn egg(&self) -> EggState {
@@ -141,7 +147,7 @@ fn an_egg_in_a_hollow_reaches_its_pocket_whole() {
 
 #[test]
 fn small_and_large_eggs_are_held_with_the_same_force_on_any_springs() {
-    for springs in [Arm::default().spring_stiffness, *Arm::SPRING_STIFFNESS_RANGE.end()] {
+    for springs in [ArmModel::default().spring_stiffness, *ArmModel::SPRING_STIFFNESS_RANGE.end()] {
         for width in [0.038, 0.05] {
             let mut trial = Trial::with_egg(width, 0.0, springs, 1.0);
             trial.request(Grasp::PICK);
@@ -157,7 +163,7 @@ fn an_egg_of_any_width_and_heading_is_stowed_gently_though_its_width_and_the_spr
     for width in [0.035, 0.043, 0.05] {
         for heading in [0.0, FRAC_PI_4, FRAC_PI_2] {
             for (width_error, spring_error) in [TOO_LOOSE, TOO_TIGHT] {
-                let mut trial = Trial::with_egg(width, heading, Arm::default().spring_stiffness, spring_error);
+                let mut trial = Trial::with_egg(width, heading, ArmModel::default().spring_stiffness, spring_error);
                 trial.grasp.width += width_error;
                 trial.request(Grasp::PICK);
                 trial.request(Grasp::STOW);
@@ -170,7 +176,7 @@ fn an_egg_of_any_width_and_heading_is_stowed_gently_though_its_width_and_the_spr
 
 #[test]
 fn the_largest_egg_survives_being_taken_for_the_smallest_by_its_ends() {
-    for springs in <[f64; 2]>::from(Arm::SPRING_STIFFNESS_RANGE.into_inner()) {
+    for springs in <[f64; 2]>::from(ArmModel::SPRING_STIFFNESS_RANGE.into_inner()) {
         let mut trial = Trial::with_egg(0.05, FRAC_PI_2, springs, 1.1);
         trial.grasp.width = 0.021;
         trial.grasp.heading = 0.0;
@@ -184,7 +190,7 @@ fn the_largest_egg_survives_being_taken_for_the_smallest_by_its_ends() {
 #[test]
 fn an_impossible_width_neither_squeezes_an_egg_nor_presses_it_into_its_pocket() {
     for width in [0.0, -0.044, 44.0, f32::NAN] {
-        let mut trial = Trial::with_egg(0.05, 0.0, Arm::default().spring_stiffness, 1.0);
+        let mut trial = Trial::with_egg(0.05, 0.0, ArmModel::default().spring_stiffness, 1.0);
         trial.grasp.width = width;
         trial.request(Grasp::PICK);
         assert!(trial.peak_force < 0.5, "{width}: {}", trial.peak_force);
@@ -199,9 +205,9 @@ fn an_impossible_width_neither_squeezes_an_egg_nor_presses_it_into_its_pocket() 
 
 #[test]
 fn jaws_that_close_until_their_springs_are_solid_crush_an_egg_with_the_stall_force() {
-    let mut trial = Trial::with_egg(0.05, FRAC_PI_2, Arm::default().spring_stiffness, 1.0);
+    let mut trial = Trial::with_egg(0.05, FRAC_PI_2, ArmModel::default().spring_stiffness, 1.0);
     trial.request(Grasp::PICK);
-    let mut servos = trial.physics.hardware().servos;
+    let mut servos = trial.physics.hardware().servos.unwrap();
     let mut angles = servos.commanded_angles().unwrap().unwrap();
     for _ in 0..100 {
         let [.., jaws] = &mut angles;

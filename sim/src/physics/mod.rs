@@ -1,29 +1,35 @@
 //! The robot, the eggs and the floor as rigid bodies, in rapier.
 //!
-//! A `servo` turns each joint of the `robot`, its feet push on the `terrain`, and its jaws hold `eggs` by friction. The
-//! controller reaches all of this only through the `devices`, which tell it no more than real ones would.
+//! A hobby `servo` or one of `feetech`'s turns each joint of the `robot`. Its feet push on the `terrain`, or its wheels
+//! plough through the `litter`, and its jaws hold `eggs` by friction. The controller reaches all of this only through the `devices`, which tell it no more than real ones would.
 
 mod battery;
 #[cfg(test)]
 mod coop_tests;
 mod devices;
 mod eggs;
+mod feetech;
 mod furniture;
 #[cfg(test)]
 mod grasp_tests;
+#[cfg(test)]
+mod lekiwi_tests;
+mod litter;
 mod robot;
 mod servo;
 mod terrain;
 
 use battery::Battery;
 use clutch_control::Hardware;
-use clutch_control::body::{Body, JointAngles};
+use clutch_control::body::spotmicro::JointAngles;
+use clutch_control::body::{BaseKind, BodyConfig};
 use clutch_dataset::synthetic::Rng;
 use clutch_geometry::{BodyPose, Point};
 use devices::SimulatedDevices;
 use eggs::EggBody;
 pub use eggs::{EggSize, EggState};
 use furniture::ObstacleContacts;
+use litter::Litter;
 use rand::{Rng as _, SeedableRng};
 use rapier3d::prelude::*;
 use robot::Robot;
@@ -43,10 +49,11 @@ const STEP_SECONDS: f32 = 0.004;
 const GRAVITY: f32 = 9.81;
 /// The robot has fallen if it tilts further than this, in radians.
 const FALLEN_TILT: f32 = 0.5;
-/// It has also fallen if its hips are lower than this, in metres, while its legs are extended.
-const FALLEN_HEIGHT: f32 = 0.085;
-/// A leg is extended if its knee's angle is above this, in radians.
-const EXTENDED_KNEE: f64 = -2.15;
+/// An egg that is higher than this is carried by the robot, in metres.
+const MIN_CARRIED_HEIGHT: f32 = 0.085;
+/// The most that a cell of the battery is read at, and what it has in one that is low.
+const FULL_CELL_VOLTS: f64 = 4.0;
+const LOW_CELL_VOLTS: f64 = 3.4;
 /// The time constant, in seconds, with which the trunk's velocity is smoothed over a few footsteps.
 const SMOOTHING_SECONDS: f32 = 0.2;
 
@@ -126,12 +133,15 @@ fn empty_world() -> PhysicsWorld {
 pub(crate) struct Physics {
     world: PhysicsWorld,
     terrain: Terrain,
+    litter: Litter,
     robot: Robot,
     eggs: Vec<EggBody>,
     devices: SimulatedDevices,
     /// The trunk's velocities, smoothed over a few footsteps.
     smoothed_velocity: Vector,
     smoothed_angular_velocity: Vector,
+    /// Of its battery.
+    cells: u8,
     /// In a bare pen it is `None`, and the voltage is constant.
     battery: Option<Battery>,
     obstacle_contacts: ObstacleContacts,
@@ -143,7 +153,7 @@ impl Physics {
     /// The robot lies at `start`, with `payload` kilograms fixed in its basket.
     pub(crate) fn new(
         terrain: Terrain,
-        body: &Body,
+        body: &BodyConfig,
         start: PlanarPose,
         payload: f32,
         eggs: &[EggPlacement],
@@ -152,16 +162,19 @@ impl Physics {
         // The results depend on the order in which bodies are added.
         let mut world = empty_world();
         terrain.add_to(&mut world);
-        let robot = Robot::build(&mut world, body, start, payload);
+        let robot = Robot::build(&mut world, body, start, &terrain, payload, rng);
+        let cells = if body.base == BaseKind::LeKiwi { 3 } else { 2 };
         let eggs = eggs.iter().map(|egg| EggBody::new(&mut world, egg, &terrain)).collect();
         Self {
             world,
             terrain,
+            litter: Litter::default(),
             robot,
             eggs,
-            devices: SimulatedDevices::new(Rng::seed_from_u64(rng.random())),
+            devices: SimulatedDevices::new(FULL_CELL_VOLTS * f64::from(cells), Rng::seed_from_u64(rng.random())),
             smoothed_velocity: Vector::ZERO,
             smoothed_angular_velocity: Vector::ZERO,
+            cells,
             battery: None,
             obstacle_contacts: ObstacleContacts::default(),
             is_fallen: false,
@@ -186,7 +199,8 @@ impl Physics {
             }
         }
         self.robot.servos = self.robot.servos.with_backlash();
-        self.battery = Some(Battery::default());
+        self.battery = Some(Battery::new(self.cells));
+        self.litter = Litter { depth: litter_depth };
         self
     }
 
@@ -206,7 +220,7 @@ impl Physics {
         let turn = Rotation::from_rotation_z((place.heading - self.body_pose().heading()) as f32);
         let motion = Pose::from_parts(there, turn) * Pose::from_translation(-here);
         for egg in &self.eggs {
-            if egg.centre(&self.world).z > FALLEN_HEIGHT {
+            if egg.centre(&self.world).z > MIN_CARRIED_HEIGHT {
                 egg.move_by(&mut self.world, motion);
             }
         }
@@ -222,18 +236,20 @@ impl Physics {
         self.devices.hardware()
     }
 
-    /// Makes one servo stay where it is from now on. `None` frees it.
-    pub(crate) fn set_stuck_servo(&mut self, servo: Option<usize>) {
-        self.robot.stuck_servo = servo;
+    /// Makes one servo of the base stay where it is from now on, or frees it.
+    pub(crate) fn set_jammed(&mut self, is_jammed: bool) {
+        self.robot.is_jammed = is_jammed;
     }
 
-    /// Lets the battery monitor read the battery's voltage, but no more than `limit`.
-    pub(crate) fn update_volts(&self, limit: f64) {
+    /// Lets the devices read the battery's voltage, or that of a low one.
+    pub(crate) fn update_volts(&self, is_low: bool) {
+        let limit = f64::from(self.cells) * if is_low { LOW_CELL_VOLTS } else { FULL_CELL_VOLTS };
         self.devices.set_volts(self.battery.as_ref().map_or(limit, |battery| battery.volts().min(limit)));
     }
 
     /// Advances by one tick of the controller.
     pub(crate) fn tick(&mut self) {
+        self.devices.poll_guard();
         let servo_targets = self.devices.next_servo_targets(self.robot.servos.delay_ticks);
         let velocity_before = self.trunk().linvel();
         // The IMU measures in the trunk's frame, and averages over the tick.
@@ -251,9 +267,15 @@ impl Physics {
     }
 
     fn step(&mut self, servo_targets: Option<&JointAngles>) {
-        let load = self.robot.drive(&mut self.world, servo_targets);
+        let load = self.robot.drive(
+            &mut self.world,
+            servo_targets,
+            &mut self.devices.chain.lock(),
+            &self.terrain,
+            self.litter,
+        );
         if let Some(battery) = &mut self.battery {
-            battery.drain(if servo_targets.is_some() { load } else { 0.0 }, STEP_SECONDS);
+            battery.drain(load, STEP_SECONDS);
         }
         for egg in &mut self.eggs {
             egg.before_step(&mut self.world);
@@ -278,10 +300,7 @@ impl Physics {
     fn count_falls(&mut self, servo_targets: Option<&JointAngles>) {
         let trunk = self.trunk();
         let is_tilted = (*trunk.rotation() * Vector::Z).z < FALLEN_TILT.cos();
-        let are_legs_extended =
-            servo_targets.is_some_and(|angles| (0..robot::LEGS).all(|leg| angles[robot::knee(leg)] > EXTENDED_KNEE));
-        let has_collapsed = are_legs_extended && trunk.translation().z < FALLEN_HEIGHT;
-        let is_fallen = is_tilted || has_collapsed;
+        let is_fallen = is_tilted || self.robot.has_collapsed(&self.world, servo_targets);
         if is_fallen && !self.is_fallen {
             self.falls += 1;
         }
@@ -294,7 +313,7 @@ impl Physics {
 
     /// The robot's true pose.
     pub(crate) fn body_pose(&self) -> BodyPose {
-        let origin = *self.trunk().position() * Vector::new(0.0, 0.0, -self.robot.hip_height);
+        let origin = *self.trunk().position() * Vector::new(0.0, 0.0, -self.robot.trunk_height);
         let [x, y, z] = origin.to_array().map(f64::from);
         BodyPose { position: Point::new(x, y, z), orientation: self.trunk().rotation().to_array().map(f64::from) }
     }

@@ -1,4 +1,4 @@
-//! The servos' motors, and the springs between the gripper's servo and its pads.
+//! The hobby servos' motors, and the springs between the gripper's servo and its pads.
 
 /// The servo of the parts list: its torque at stall in newton metres, and its speed without load in radians a second.
 const STALL_TORQUE: f32 = 1.9;
@@ -7,6 +7,10 @@ const NO_LOAD_SPEED: f32 = 5.8;
 const PROPORTIONAL_BAND: f32 = 0.1;
 /// The play in the gears of a hobby servo, from end to end, in radians.
 const BACKLASH: f32 = 1f32.to_radians();
+/// The inertia of a servo's motor as the joint feels it, in kilogram square metres.
+pub(super) const MOTOR_INERTIA: f32 = 0.008;
+/// The torque that a servo's gears hold when it is off, in newton metres.
+const GEAR_FRICTION: f32 = 0.3;
 /// A pad's spring is solid once it is compressed by this many metres.
 const SPRING_TRAVEL: f32 = 0.03;
 /// The friction of a pad's slide, in newton seconds a metre.
@@ -46,6 +50,12 @@ impl ServoModel {
     /// A motor's torque falls with its speed, and is zero at its no-load speed. In newton metre seconds a radian.
     pub(super) fn damping(self) -> f32 {
         self.stall_torque() / (NO_LOAD_SPEED * self.strength)
+    }
+
+    /// The angle that a servo aims for next. One that is off holds its last, until a load overcomes its gears' friction.
+    pub(super) fn next_target(self, last: f32, commanded: Option<f64>, position: f32) -> f32 {
+        let max_error = GEAR_FRICTION / self.stiffness();
+        commanded.map_or(last.clamp(position - max_error, position + max_error), |angle| angle as f32)
     }
 
     /// The torque of a servo that is held `error` radians from its target.

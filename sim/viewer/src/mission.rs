@@ -78,9 +78,10 @@ pub(crate) fn log_state(stream: &RecordingStream, state: &SimulationState) -> Re
 fn limbs(robot: &Skeleton) -> LineStrips3D {
     let strip = |points: &[Vec3A]| -> Vec<[f32; 3]> { points.iter().map(|point| point.to_array()).collect() };
     let mut strips: Vec<Vec<[f32; 3]>> = robot.legs.iter().map(|leg| strip(leg)).collect();
+    strips.extend(robot.outlines.iter().map(|outline| strip(&[outline, &outline[..1]].concat())));
     if let Some(arm) = robot.arm {
-        let above = |pad: Vec3A| pad.with_z(arm.wrist.z);
-        strips.push(strip(&[arm.shoulder, arm.elbow, arm.wrist]));
+        let above = |pad: Vec3A| arm.palm.unwrap_or(pad.with_z(arm.wrist.z));
+        strips.push(strip(&[arm.shoulder, arm.elbow, arm.wrist, arm.palm.unwrap_or(arm.wrist)]));
         strips.push(strip(&[arm.left_pad, above(arm.left_pad), above(arm.right_pad), arm.right_pad]));
     }
     LineStrips3D::new(strips).with_radii([0.008]).with_colors([palette::LIMB])

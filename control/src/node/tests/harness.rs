@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::perceiver::{FakePerceiver, in_view};
 use super::robot::{FakeRobot, POCKETS};
+use crate::body::Body;
 use crate::{
     CONTROL_PERIOD, ControlNode, Intent, Job, MemoryStore, MissionConfig, Pen, SavedState, Scheduling, State, Steering,
     Store, SupervisorDevices,
@@ -119,7 +120,11 @@ impl Harness {
         self.end_controller();
         let config = MissionConfig { pockets: POCKETS, ..MissionConfig::default() };
         let job = match self.pen.clone() {
-            Some(pen) => Job::Collect { pen, config, base: Box::new(self.robot.clone()) },
+            Some(pen) => Job::Collect {
+                pen,
+                config,
+                body: Body::new(Box::new(self.robot.clone()), Box::new(self.robot.clone())),
+            },
             None => Job::Follow(Steering::default()),
         };
         let devices = SupervisorDevices { store: Box::new(self.disk.clone()), button: None };

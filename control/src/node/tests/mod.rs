@@ -16,8 +16,9 @@ use glam::{DAffine2, DVec2, dvec2};
 use harness::{Harness, Hen, OWN_CAMERA};
 
 use super::*;
+use crate::body::{Base, BaseCommand, RemoteBase};
 use crate::fixtures::{square_pen, square_pen_with_markers};
-use crate::{BaseCommand, BatteryLevel, Ending, Fault, Intent, Recall, RemoteBase};
+use crate::{BatteryLevel, Ending, Fault, Intent, Recall};
 
 const EGGS: [DVec2; 3] = [dvec2(1.4, 0.6), dvec2(0.9, 1.5), dvec2(1.5, 1.4)];
 const REPLAY: FrameSource = FrameSource { run: 2, camera: 0, live: false, knows_hens: true };
@@ -154,7 +155,7 @@ fn odometry_that_restarts_ends_the_mission_and_leaves_the_robot_lost() {
 fn another_base_reports_its_battery_its_faults_and_its_tilt() {
     let bus = Bus::open(None, None).unwrap();
     let mut base = RemoteBase::new(0.5, &bus, Arc::new(MonotonicClock)).unwrap();
-    let mut step = || base.step(&BaseCommand::stand(), CONTROL_PERIOD);
+    let mut step = || base.drive(&BaseCommand { up: true, ..BaseCommand::default() }, CONTROL_PERIOD.as_secs_f64());
     let status = bus.publisher(&BASE).unwrap();
     status.send(&BaseStatus { battery: BaseStatus::BATTERY_LOW, volts: 11.0, fault: String::new() }).unwrap();
     assert_eq!(step().map(|state| (state.battery_level, state.volts)), Ok((BatteryLevel::Low, 11.0)));

@@ -11,6 +11,7 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::*;
+use crate::body::ArmTask;
 
 const DEFAULT_SEEDS: Range<u64> = 0..200;
 const EVENTS_PER_SEQUENCE: usize = 12;
@@ -265,8 +266,7 @@ impl Trial {
 
     fn check(&mut self) {
         let state = self.harness.state().clone();
-        let command = self.harness.robot.lock().last_command;
-        let is_arm_moving = command.grasp.is_some() && !command.hold;
+        let is_arm_moving = matches!(self.harness.robot.lock().last_task, Some(ArmTask::Grasp { .. }));
         let is_moving = self.harness.is_moving() || is_arm_moving;
         self.require(!is_moving || self.is_told_to_move, "it moves without an order");
         self.is_told_to_move &= !matches!(state, State::LyingDown(_) | State::Done(_) | State::Faulted(_));

@@ -1,14 +1,14 @@
 //! A robot without physics in a small pen, and the truth about both.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use clutch_bus::messages::Grasp;
 use glam::{DAffine2, DVec2, dvec2};
 use parking_lot::Mutex;
 
+use crate::Fault;
+use crate::body::{Arm, ArmCommand, ArmState, ArmTask, Base, BaseCommand, BaseState, BatteryLevel};
 use crate::fixtures::body_pose;
-use crate::{Base, BaseCommand, BaseState, BatteryLevel, Fault};
 
 pub(super) const POCKETS: u8 = 2;
 /// The gripper takes this many seconds over a request.
@@ -27,6 +27,7 @@ pub(super) struct FakeRobot {
     pub(super) pockets: [u8; POCKETS as usize],
     pub(super) eggs_stowed: usize,
     pub(super) last_command: BaseCommand,
+    pub(super) last_task: Option<ArmTask>,
     pub(super) is_up: bool,
     pub(super) is_stuck: bool,
     pub(super) battery_level: BatteryLevel,
@@ -44,10 +45,6 @@ impl FakeRobot {
 
     fn drive(&mut self, command: &BaseCommand, seconds: f64) {
         self.is_up = command.up;
-        match command.grasp {
-            Some(grasp) => self.work_on(grasp, seconds),
-            None => self.put_egg_back(),
-        }
         if self.is_up && !self.is_stuck {
             let advance = dvec2(command.twist.linear.x * seconds, 0.0);
             let motion = DAffine2::from_angle_translation(command.twist.angular.z * seconds, advance);
@@ -90,24 +87,54 @@ impl FakeRobot {
 }
 
 impl Base for Arc<Mutex<FakeRobot>> {
-    fn step(&mut self, command: &BaseCommand, elapsed: Duration) -> Result<BaseState, Fault> {
-        let mut robot = self.lock();
-        robot.last_command = *command;
-        if let Some(fault) = robot.fault.clone() {
-            robot.drive(&BaseCommand::lie_down(), 0.0);
-            return Err(fault);
-        }
-        if !command.hold {
-            robot.drive(command, elapsed.as_secs_f64());
-        }
+    fn sense(&mut self, _seconds: f64) -> Result<BaseState, Fault> {
+        let robot = self.lock();
         Ok(BaseState {
             body_pose: Some(body_pose(robot.odometry_from_robot)),
             is_up: robot.is_up,
             is_down: !robot.is_up,
-            finished_grasp: robot.finished_grasp,
             battery_level: robot.battery_level,
             ..BaseState::default()
         })
+    }
+
+    fn drive(&mut self, command: &BaseCommand, seconds: f64) -> Result<BaseState, Fault> {
+        let mut robot = self.lock();
+        robot.last_command = *command;
+        if let Some(fault) = robot.fault.clone() {
+            return Err(fault);
+        }
+        if !command.hold {
+            robot.drive(command, seconds);
+        }
+        drop(robot);
+        self.sense(seconds)
+    }
+
+    fn switch_off(&mut self) {
+        self.lock().is_up = false;
+    }
+
+    fn is_local(&self) -> bool {
+        false
+    }
+}
+
+impl Arm for Arc<Mutex<FakeRobot>> {
+    fn step(&mut self, command: &ArmCommand, seconds: f64) -> Result<ArmState, Fault> {
+        let mut robot = self.lock();
+        robot.last_task = Some(command.task);
+        match command.task {
+            _ if robot.fault.is_some() => {}
+            ArmTask::Hold => {}
+            ArmTask::Rest | ArmTask::Park => robot.put_egg_back(),
+            ArmTask::Grasp { grasp, .. } => robot.work_on(grasp, seconds),
+        }
+        Ok(ArmState { is_up: true, is_down: true, finished_grasp: robot.finished_grasp, ..ArmState::default() })
+    }
+
+    fn switch_off(&mut self) {
+        self.lock().put_egg_back();
     }
 
     fn is_local(&self) -> bool {

@@ -1,7 +1,10 @@
-//! `clutch calibrate`: measuring the camera, the servos and the arm, testing the stop button, and printing what that needs.
+//! `clutch calibrate`: measuring the camera, the servos and the arm, trying the grip and the stop button, and printing what that needs.
 
 mod arm;
+mod bus_servos;
 mod button;
+mod grip;
+mod hand_eye;
 mod lens;
 mod live;
 mod markers;
@@ -11,7 +14,6 @@ mod servos;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use clutch_control::drivers::Wiring;
 use clutch_perception::calibration::Chessboard;
 use clutch_platform::{OutputKind, OutputPath};
 
@@ -26,10 +28,12 @@ pub enum Command {
     Mount(mount::Arguments),
     /// Test the stop button, which the robot trusts only after that
     Button(button::Arguments),
-    /// Find each servo's zero, direction and limits, and put them into --config
+    /// Find each servo's zero and limits, and put them into --config; give new bus servos their ids
     Servos(servos::Arguments),
     /// Find the jaws' place in the picture, and put it into --config
-    Arm,
+    Arm(arm::Arguments),
+    /// Try the arm on one egg, at a place that you give
+    Grip(grip::Arguments),
     /// Write the markers for the pen's walls, to print
     Markers(markers::Arguments),
 }
@@ -67,11 +71,13 @@ impl BoardFlags {
     }
 }
 
-/// The configuration's file, which gets the results, and the wiring of the servos.
-fn file_and_wiring<'a>(options: &'a Options, config: &'a Config) -> Result<(&'a Path, &'a Wiring)> {
-    match (&options.config, &config.robot.wiring) {
-        (Some(file), Some(wiring)) => Ok((file, wiring)),
-        _ => bail!("no servo board is known; give --config, with the bus as `i2c` under [body]"),
+/// The configuration's file, which gets the results. It must say where the servos are.
+fn file_with_servos<'a>(options: &'a Options, config: &Config) -> Result<&'a Path> {
+    match &options.config {
+        Some(file) if config.robot.has_servos() => Ok(file),
+        _ => bail!(
+            "no servo board is known; give --config, with the bus as `i2c` under [body], or as `port` under [feetech]"
+        ),
     }
 }
 
@@ -86,7 +92,8 @@ pub fn run(options: &Options, command: &Command) -> Result<()> {
         Command::Mount(arguments) => mount::run(options, arguments),
         Command::Button(arguments) => button::run(options, arguments),
         Command::Servos(arguments) => servos::run(options, arguments),
-        Command::Arm => arm::run(options),
+        Command::Arm(arguments) => arm::run(options, arguments),
+        Command::Grip(arguments) => grip::run(options, arguments),
         Command::Markers(arguments) => markers::run(options, arguments),
     }
 }

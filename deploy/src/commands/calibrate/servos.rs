@@ -1,19 +1,20 @@
-//! `clutch calibrate servos`: each servo's zero, direction and limits, with only that one switched on.
+//! `clutch calibrate servos`: each hobby servo's zero, direction and limits, with only that one switched on.
 
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
 use clutch_bus::Bus;
 use clutch_control::arm_calibration::CalibrationError;
-use clutch_control::body::JOINT_NAMES;
-use clutch_control::drivers::Pca9685;
+use clutch_control::body::spotmicro::{FIRST_ARM_JOINT, JOINT_NAMES};
+use clutch_control::drivers::{Pca9685, Wiring};
 use clutch_control::servo_calibration::ServoCalibration;
 use clutch_control::{CONTROL_PERIOD, Servos, Supervisor};
 use toml_edit::Array;
 
-use crate::config::ConfigEditor;
+use crate::config::{Config, ConfigEditor};
 use crate::options::Options;
 use crate::output::rounded;
 use crate::prompt::{Prompt, parse_optional_number, parse_yes_or_no};
@@ -48,24 +49,42 @@ const ARM_JOINTS: [JointDescription; 4] = [
         positive_motion: "open the jaws",
     },
 ];
-/// The joints of the four legs come first.
-const FIRST_ARM_JOINT: usize = 4 * LEG_JOINTS.len();
+/// The name for all joints of the SO-101, which are calibrated together.
+const SO101: &str = "so101";
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// Only these [default: those that are not calibrated yet]
-    #[arg(value_name = "SERVO", value_parser = JOINT_NAMES)]
+    #[arg(value_name = "SERVO", value_parser = PossibleValuesParser::new(JOINT_NAMES.into_iter().chain([SO101])))]
     servos: Vec<String>,
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let config = options.config()?;
-    let (file, wiring) = super::file_and_wiring(options, &config)?;
+    let file = super::file_with_servos(options, &config)?;
     // Holding the controller's port keeps a controller from driving the same servos.
     let bus = Bus::open(Some(config.bus.endpoint), None)?;
-    let mut board = wiring.open_servos()?;
     let prompt = Prompt::start()?;
-    let mut supervisor = Supervisor::for_calibration(config.stop.open()?, &bus)?;
+    if config.robot.link.is_some() {
+        super::bus_servos::run(&config.robot, file, arguments.servos.iter().any(|name| name == SO101), &prompt)?;
+    }
+    if let Some(wiring) = config.robot.servo_board() {
+        calibrate_board(&config, wiring, arguments, file, &bus, &prompt)?;
+    }
+    tracing::info!("{} is up to date; name a servo to calibrate it again", file.display());
+    Ok(())
+}
+
+fn calibrate_board(
+    config: &Config,
+    wiring: &Wiring,
+    arguments: &Arguments,
+    file: &Path,
+    bus: &Bus,
+    prompt: &Prompt,
+) -> Result<()> {
+    let mut board = wiring.open_servos()?;
+    let mut supervisor = Supervisor::for_calibration(config.stop.open()?, bus)?;
     ensure!(
         board.commanded_angles()?.is_none(),
         "the servos are holding a pose; run `clutch control`, which lays the robot down"
@@ -79,10 +98,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         }
     };
     let mut outcome = Ok(());
-    for joint in (0..JOINT_NAMES.len()).filter(is_selected) {
+    for joint in config.robot.hobby_servos().filter(is_selected) {
         let servo = ServoCalibration::new(joint, wiring.channels[joint]);
-        let dialogue = Dialogue { board: &mut board, supervisor: &mut supervisor, prompt: &prompt, servo };
-        outcome = dialogue.run(&config.robot.body.limits[joint], file);
+        let dialogue = Dialogue { board: &mut board, supervisor: &mut supervisor, prompt, servo };
+        outcome = dialogue.run(&config.robot.body.spotmicro.limits[joint], file);
         if outcome.is_err() {
             break;
         }
@@ -90,9 +109,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     // The servos are switched off after a failure too.
     let released = board.switch_off();
     outcome?;
-    released?;
-    tracing::info!("{} is up to date; name a servo to calibrate it again", file.display());
-    Ok(())
+    Ok(released?)
 }
 
 /// The questions and movements that calibrate one servo.
@@ -193,7 +210,7 @@ impl Dialogue<'_> {
 }
 
 /// It fails after a stop, so that a servo that strains while an answer is awaited can be switched off with the button.
-fn wait_one_tick(supervisor: &mut Supervisor) -> Result<()> {
+pub(super) fn wait_one_tick(supervisor: &mut Supervisor) -> Result<()> {
     std::thread::sleep(CONTROL_PERIOD);
     ensure!(supervisor.poll().is_working(), CalibrationError::Halted);
     Ok(())

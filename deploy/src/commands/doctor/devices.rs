@@ -1,6 +1,5 @@
 //! The checks of what is plugged in.
 
-use clutch_control::body::BatteryThresholds;
 use clutch_perception::{CameraCapabilities, Device, Lens};
 
 use super::finding::{Finding, Severity};
@@ -96,54 +95,6 @@ pub(super) fn calibration(system: &System) -> Vec<Finding> {
         }
     }
     vec![Finding::ok(found)]
-}
-
-pub(super) fn i2c(system: &System) -> Vec<Finding> {
-    let Ok(config) = system.config() else { return Vec::new() };
-    let header_bus = system.platform.jetson().and_then(|jetson| jetson.header_bus).map(|bus| format!("/dev/i2c-{bus}"));
-    let Some(wiring) = &config.robot.wiring else {
-        let hint = header_bus.map(|bus| format!(" (pins 3 and 5 are {bus})")).unwrap_or_default();
-        return vec![Finding::ok(format!("[body] names no bus, so no servo is driven{hint}"))];
-    };
-    if !system.platform.path(&wiring.bus).exists() {
-        let remedy = match header_bus {
-            Some(bus) => format!("pins 3 and 5 of this board are {bus}; set that as `i2c` under [body]"),
-            None => "`sudo modprobe i2c-dev`, or name another as `i2c` under [body]".into(),
-        };
-        return vec![Finding::fault(format!("{} is not there", wiring.bus.display()), remedy)];
-    }
-
-    let probe = wiring.probe();
-    let answers = |chip: &str, address: u8| Finding::ok(format!("the {chip} answers at {address:#04x}"));
-    let chips = [
-        probe.servos.map(|()| answers("servo board", wiring.servo_address)),
-        probe.imu.map(|()| answers("IMU", wiring.imu_address)),
-        probe.volts.map(|volts| battery(volts, config.robot.body.battery_thresholds)),
-    ];
-    chips.into_iter().map(|chip| chip.unwrap_or_else(|fault| Finding::from_error(Severity::Fault, fault))).collect()
-}
-
-fn battery(volts: Option<f64>, thresholds: BatteryThresholds) -> Finding {
-    let Some(volts) = volts else { return Finding::ok("there is no battery monitor") };
-    let found = format!("the battery has {volts:.2} V");
-    if volts < thresholds.empty_volts {
-        Finding::fault(found, "switch it on, or charge it")
-    } else if volts < thresholds.low_volts {
-        Finding::warning(found, "charge it")
-    } else {
-        Finding::ok(found)
-    }
-}
-
-pub(super) fn servos(system: &System) -> Vec<Finding> {
-    let Ok(config) = system.config() else { return Vec::new() };
-    if config.robot.wiring.is_none() {
-        return Vec::new();
-    }
-    match config.robot.check_calibrated() {
-        Ok(()) => vec![Finding::ok("all 16 are calibrated")],
-        Err(error) => vec![Finding::from_error(Severity::Fault, error)],
-    }
 }
 
 pub(super) fn button(system: &System) -> Vec<Finding> {

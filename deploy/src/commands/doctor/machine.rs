@@ -155,11 +155,10 @@ fn needed_paths(system: &System) -> Vec<PathBuf> {
     if system.platform.jetson().is_some() {
         paths.extend(devices_in(system, "/dev/dri", &[RENDER_NODE_PREFIX]));
     }
-    if let Ok(config) = system.config()
-        && let Some(wiring) = &config.robot.wiring
-        && wiring.bus.exists()
-    {
-        paths.push(wiring.bus.clone());
+    if let Ok(config) = system.config() {
+        let robot = &config.robot;
+        let buses = robot.wiring.iter().map(|wiring| &wiring.bus).chain(robot.link.iter().map(|link| &link.port));
+        paths.extend(buses.filter(|bus| bus.exists()).cloned());
     }
     if let Some(folder) = folders::state() {
         paths.push(folders::nearest_existing(&folder).into());

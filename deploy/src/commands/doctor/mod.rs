@@ -1,4 +1,4 @@
-//! `clutch doctor`: checks the `machine`, the robot's `devices`, its `software` and its running `services`, and gives a
+//! `clutch doctor`: checks the `machine`, the robot's `devices` and `servos`, its `software` and its running `services`, and gives a
 //! remedy for each fault.
 //!
 //! The checks only read. Each has a thread of its own, so a driver that hangs does not hold up the other checks.
@@ -7,6 +7,7 @@ mod devices;
 mod finding;
 mod machine;
 mod services;
+mod servos;
 mod software;
 
 use std::sync::{Arc, OnceLock, mpsc};
@@ -38,8 +39,8 @@ const CHECKS: [(&str, Check); 18] = [
     ("services", services::services),
     ("camera", devices::cameras),
     ("calibration", devices::calibration),
-    ("i2c", devices::i2c),
-    ("servos", devices::servos),
+    ("i2c", servos::i2c),
+    ("servos", servos::servos),
     ("button", devices::button),
     ("model", software::model),
     ("libtorch", software::libtorch),

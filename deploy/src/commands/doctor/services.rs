@@ -67,7 +67,7 @@ pub(super) fn services(system: &System) -> Vec<Finding> {
     findings.extend(service(system, PERCEPTION_SERVICE, reports.perception.is_some()));
     findings.extend(service(system, CONTROL_SERVICE, reports.control.is_some()));
     // The guard sends no reports, and where there are no servos it ends at once.
-    if system.config().is_ok_and(|config| config.robot.wiring.is_some()) {
+    if system.config().is_ok_and(|config| config.robot.has_servos()) {
         findings.extend(service(system, GUARD_SERVICE, true));
     }
     findings

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use clutch_bus::{Bus, Endpoint};
+use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 use clutch_control::mapping::MapFiles;
 use clutch_platform::{OutputKind, OutputPath};
 use clutch_sim::{CoopKind, InjectedFault, Scenario, ScheduledFault};
@@ -15,12 +16,14 @@ use mission::{CAMERA_RATE, MissionRunner, Progress};
 use serde_json::json;
 
 use super::replay::{self, PlayFlags};
-use crate::config::{self, Config};
+use crate::config::{self, ArmChoice, BaseChoice, Config};
 use crate::options::{Options, parse_within};
 use crate::recording::RecordFlags;
 use crate::view_output::ViewFlags;
 use crate::{mission_status, output};
 
+/// In metres.
+const MAX_LITTER_FOR_WHEELS: f32 = 0.012;
 const DEMO_SEED: u64 = 11;
 /// The demo needs a time limit, because with another model it may never find its eggs.
 const DEMO_SECONDS: f64 = 200.0;
@@ -101,8 +104,14 @@ pub struct Arguments {
     /// Skip rendering and the network, and give perception the errors that were measured for it
     #[arg(long, conflicts_with = "record")]
     modelled: bool,
-    /// Instead of the walking robot, a base on wheels that gets only the mission's messages
-    #[arg(long)]
+    /// The robot's base [default: that of --config, or else spotmicro]
+    #[arg(long, value_enum)]
+    body: Option<BaseChoice>,
+    /// Its arm [default: that of --config; or else sprung on the walker, and so101 on the LeKiwi]
+    #[arg(long, value_enum)]
+    arm: Option<ArmChoice>,
+    /// Instead of a robot of ours, a base on wheels that gets only the mission's messages
+    #[arg(long, conflicts_with_all = ["body", "arm"])]
     wheels: bool,
     /// Such as camera@20+3, for 3 s from the 20th: camera, perception, late, servo, battery, stop, controller or carried
     #[arg(long, value_name = "KIND@START[+SECONDS]", value_parser = parse_fault)]
@@ -175,7 +184,17 @@ impl Arguments {
             self.litter.map_or(scenario.litter_depth, |millimetres| f32::from(millimetres) / 1000.0);
         scenario.mission = config.mission;
         scenario.faults.clone_from(&self.fault);
-        scenario.body = if self.wheels { None } else { Some(config.robot.body.clone()) };
+        if self.wheels {
+            scenario.body = BodyConfig::new(BaseKind::Remote, ArmKind::Remote);
+            return scenario;
+        }
+        scenario.body = config.robot.simulated_body(self.body.map(BaseKind::from), self.arm.map(ArmKind::from));
+        let configured = config.robot.simulated_body(None, None);
+        if (scenario.body.base, scenario.body.arm) != (configured.base, configured.arm) {
+            let defaults = scenario.body.mission_defaults();
+            scenario.mission.radius = defaults.radius;
+            scenario.mission.pockets = defaults.pockets;
+        }
         scenario
     }
 
@@ -193,8 +212,15 @@ impl Arguments {
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     arguments.check()?;
     let config = options.config()?;
-    if let (Some(file), false) = (&options.config, arguments.wheels) {
-        config::check_walker(file)?;
+    let Scenario { body, mission, coop, litter_depth, .. } = arguments.scenario(arguments.seed, &config);
+    if let Some(file) = &options.config {
+        config::check_simulated_body(file, &body, &mission)?;
+    }
+    if body.base == BaseKind::LeKiwi && coop != CoopKind::Bare && litter_depth > MAX_LITTER_FOR_WHEELS {
+        tracing::warn!(
+            "a LeKiwi is stuck in {:.0} mm of litter; --litter 5 is a floor that it works on",
+            1e3 * litter_depth
+        );
     }
     let interrupted = super::interrupt_flag()?;
     let view_flags = ViewFlags { rrd: arguments.rrd.clone(), no_view: !arguments.view && arguments.rrd.is_none() };

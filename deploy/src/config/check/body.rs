@@ -1,7 +1,10 @@
-//! A walking robot that cannot walk, grasp or stow.
+//! A robot that cannot walk, grasp or stow.
 
 use anyhow::Result;
-use clutch_control::body::{ArmTarget, BodyProblem, JOINT_NAMES, JointExcess, LegMotion};
+use clutch_control::MissionConfig;
+use clutch_control::body::so101::Unreachable;
+use clutch_control::body::spotmicro::{ArmTarget, BodyProblem, JOINT_NAMES, JointExcess, LegMotion};
+use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 
 use crate::config::Config;
 use crate::config::source::Source;
@@ -9,21 +12,31 @@ use crate::config::source::Source;
 /// The body's points may be this many metres beyond `radius_m`. The planner keeps a wider gap than this.
 const RADIUS_TOLERANCE: f64 = 0.02;
 
-pub(super) fn check(source: &Source, config: &Config) -> Result<()> {
-    let Config { robot, mission, .. } = config;
-    let body = match &robot.wiring {
-        Some(wiring) => robot.body.clone().within_travel_of(&wiring.channels),
-        None => robot.body.clone(),
+pub(super) fn check(source: &Source, config: &Config, body: &BodyConfig, mission: &MissionConfig) -> Result<()> {
+    let spotmicro = match &config.robot.wiring {
+        Some(wiring) => body.spotmicro.clone().within_travel_of(&wiring.channels),
+        None => body.spotmicro.clone(),
     };
-    if let Err(problem) = body.check_legs().and_then(|()| body.check_arm(mission.reach)) {
-        let (key, text) = describe(problem, mission.reach);
+    let legs = if body.base == BaseKind::SpotMicro { spotmicro.check_legs() } else { Ok(()) };
+    let arm = match body.arm {
+        ArmKind::Sprung => {
+            spotmicro.check_arm(mission.reach, body.posture()).map_err(|problem| describe(problem, mission.reach))
+        }
+        ArmKind::So101 => {
+            body.so101.check(mission.reach, body.posture()).map_err(|target| describe_so101(target, mission.reach))
+        }
+        ArmKind::Remote => Ok(()),
+    };
+    if let Err((key, text)) = legs.map_err(|problem| describe(problem, mission.reach)).and(arm) {
         return Err(source.error_at(&key, text));
     }
-    source.require(
-        usize::from(mission.pockets) <= body.arm.pockets.len(),
-        "mission.pockets",
-        format_args!("`pockets` is more than the {} that the basket has; lower it", body.arm.pockets.len()),
-    )?;
+    if let Some(pockets) = body.pockets() {
+        source.require(
+            usize::from(mission.pockets) <= pockets.len(),
+            "mission.pockets",
+            format_args!("`pockets` is more than the {} that the basket has; lower it", pockets.len()),
+        )?;
+    }
     if let Some([first, second]) = body.find_overlapping_pockets(config.egg_width) {
         let problem = format!("pockets {} and {} are less than an egg apart; check both", first + 1, second + 1);
         return Err(source.error_at("arm.pockets_m", problem));
@@ -36,11 +49,25 @@ pub(super) fn check(source: &Source, config: &Config) -> Result<()> {
 }
 
 pub(super) fn check_jaws_close(source: &Source, config: &Config) -> Result<()> {
-    let least_gap = *config.robot.body.jaw_gaps().start();
+    let least_gap = *config.robot.body.spotmicro.jaw_gaps().start();
     source.require(
         least_gap < config.egg_width,
         "servos.jaws.limits_deg",
         format_args!("the jaws close only to {:.0} mm, and hold no egg; calibrate that servo again", 1e3 * least_gap),
+    )
+}
+
+fn describe_so101(target: Unreachable, reach: f64) -> (String, String) {
+    let (key, task) = match target {
+        Unreachable::Egg => ("mission.reach_m", format!("the floor {reach} m ahead")),
+        Unreachable::Pocket(index) => ("arm.pockets_m", format!("pocket {}", index + 1)),
+        Unreachable::Rest => ("feetech.ranges", "the pose in which it is carried".into()),
+    };
+    (
+        key.into(),
+        format!(
+            "the arm does not get to {task}; check `{key}` and `arm.deck_m`, or run `clutch calibrate servos so101`"
+        ),
     )
 }
 

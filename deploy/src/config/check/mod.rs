@@ -8,14 +8,17 @@ mod pen;
 use std::path::Path;
 
 use anyhow::Result;
+use clutch_control::MissionConfig;
+use clutch_control::body::{ArmKind, BodyConfig};
 
 use super::Config;
 use super::file::read_with;
 use super::source::Source;
 
 pub(super) fn check_all(source: &Source, config: &Config) -> Result<()> {
-    if config.robot.is_described() {
-        body::check(source, config)?;
+    let body = config.robot.described_body();
+    body::check(source, config, &body, &config.mission)?;
+    if body.arm == ArmKind::Sprung {
         body::check_jaws_close(source, config)?;
     }
     if let Some(view) = config.view() {
@@ -27,7 +30,7 @@ pub(super) fn check_all(source: &Source, config: &Config) -> Result<()> {
     }
 }
 
-/// Checks only the walking robot, for a simulation, which has its own camera and pen.
-pub fn check_walker(path: &Path) -> Result<()> {
-    read_with(path, |source| body::check(source, &Config::from_source(source)?))
+/// Checks only a body, for a simulation, which has its own camera and pen.
+pub fn check_simulated_body(path: &Path, body: &BodyConfig, mission: &MissionConfig) -> Result<()> {
+    read_with(path, |source| body::check(source, &Config::from_source(source)?, body, mission))
 }

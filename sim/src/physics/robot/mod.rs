@@ -1,248 +1,189 @@
-//! The SpotMicro with its arm and its basket, as one articulated body that only its servos move.
+//! A base with an arm and a basket, as one articulated body that only its servos move.
 
+mod basket;
+mod legs;
 mod links;
+mod omni_base;
+mod so101;
+mod sprung_arm;
 
-use clutch_control::body::{Body, JointAngles, Quadruped};
-use glam::Vec3A;
-pub(crate) use links::TRUNK_RADIUS;
-use links::{Joint, POCKET_HALF_SIZE, TRUNK_HALF_SIZE, vector};
+use basket::{Basket, Pocket};
+use clutch_control::body::spotmicro::JointAngles;
+use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
+use clutch_dataset::synthetic::Rng;
+use legs::Legs;
+pub(crate) use legs::TRUNK_RADIUS;
+use links::{Joint, vector};
+use omni_base::OmniBase;
 use rapier3d::prelude::*;
+use so101::So101;
+use sprung_arm::SprungArm;
 
-use super::servo::{JawDrive, ServoModel};
+use super::Terrain;
+use super::feetech::ServoChain;
+use super::litter::Litter;
+use super::servo::ServoModel;
 use crate::planar_pose::PlanarPose;
-use crate::skeleton::{ArmSkeleton, Skeleton};
+use crate::skeleton::Skeleton;
 
-/// The inertia of a servo's motor as the joint feels it, in kilogram square metres.
-const MOTOR_INERTIA: f32 = 0.008;
-/// The torque that a servo's gears hold when it is off, in newton metres.
-const GEAR_FRICTION: f32 = 0.3;
-/// The mass that moves with a pad, in kilograms.
-const FINGER_MASS: f32 = 0.05;
-/// An egg is in a pocket if its centre is at most twice this far above the pocket's floor, in metres.
-const POCKET_HALF_DEPTH: f32 = 0.025;
-
-pub(super) const LEGS: usize = 4;
-const JOINTS_PER_LEG: usize = 3;
-// The joints of the legs come first, and then the arm's turret. Up to the elbow, each has the servo of the same index.
-const SHOULDER: usize = 13;
-const ELBOW: usize = 14;
-/// The wrist has no servo. A parallelogram linkage keeps the gripper vertical.
-const WRIST: usize = 15;
-const LEFT_JAW: usize = 16;
-const RIGHT_JAW: usize = 17;
-const JOINTS: usize = 18;
-/// The last servo moves both jaws, through a rack and pinion.
-const GRIPPER_SERVO: usize = 15;
-const SERVOS: usize = 16;
-
-/// The index of a leg's knee, among both the joints and the servos.
-pub(super) fn knee(leg: usize) -> usize {
-    JOINTS_PER_LEG * leg + 2
+enum Base {
+    Legs(Box<Legs>),
+    Wheels(Box<OmniBase>),
 }
 
-/// The jaws slide, and all other joints turn.
-fn is_jaw(joint: usize) -> bool {
-    joint >= LEFT_JAW
+enum Arm {
+    Sprung(SprungArm),
+    So101(So101),
 }
 
 pub(super) struct Robot {
     pub(super) trunk: RigidBodyHandle,
-    /// When the robot stands, in metres.
-    pub(super) hip_height: f32,
+    /// Of the trunk's frame above the floor, when the robot stands. In metres.
+    pub(super) trunk_height: f32,
+    /// Its hobby servos.
     pub(super) servos: ServoModel,
-    pub(super) stuck_servo: Option<usize>,
-    joints: Vec<Joint>,
-    /// The angle that each servo aims for. A servo that is off holds its angle as far as its gears can.
-    targets: [f32; SERVOS],
-    /// How far each jaw moves for a radian of the gripper's servo, in metres.
-    pinion_radius: f32,
-    /// Of the spring behind each pad, in newtons a metre.
-    spring_stiffness: f32,
-    /// Each foot, in the frame of its shin.
-    feet: [Vector; LEGS],
-    /// The centre of each pocket's floor, in the trunk's frame.
-    pockets: Vec<Vector>,
+    /// Whether one servo of its base does not move.
+    pub(super) is_jammed: bool,
+    base: Base,
+    arm: Arm,
+    basket: Basket,
 }
 
 impl Robot {
-    /// Adds the robot to the world, lying down, with `payload` kilograms fixed in its basket.
-    pub(super) fn build(world: &mut PhysicsWorld, body: &Body, start: PlanarPose, payload: f32) -> Self {
-        let hip_height = body.legs.height as f32;
-        // The body's frame has its origin on the floor, and the trunk's has it between the hips.
-        let in_trunk_frame = |point: [f64; 3]| vector(point) - Vector::Z * hip_height;
-        let pockets: Vec<Vector> = body.arm.pockets.iter().copied().map(in_trunk_frame).collect();
-
-        let trunk = links::add_trunk(world, start);
-        for &pocket in &pockets {
-            links::add_pocket(world, trunk, pocket, payload / pockets.len() as f32);
-        }
-        let mut joints = Vec::new();
-        for leg in 0..LEGS {
-            joints.extend(links::add_leg(world, trunk, body, leg));
-        }
-        joints.extend(links::add_arm(world, trunk, body, in_trunk_frame(body.arm.shoulder)));
-
-        let robot = Self {
-            trunk,
-            hip_height,
-            servos: ServoModel::NOMINAL,
-            stuck_servo: None,
-            joints,
-            targets: Quadruped::lying_angles(body).map(|angle| angle as f32),
-            pinion_radius: body.arm.pinion as f32,
-            spring_stiffness: body.arm.spring_stiffness as f32,
-            feet: std::array::from_fn(|leg| {
-                let [_, _, shin] = body.legs.link_vectors(leg);
-                vector(shin)
-            }),
-            pockets,
+    /// Adds the robot to the world, at rest, with `payload` kilograms fixed in its basket. Neither part may be remote.
+    pub(super) fn build(
+        world: &mut PhysicsWorld,
+        body: &BodyConfig,
+        start: PlanarPose,
+        terrain: &Terrain,
+        payload: f32,
+        rng: &mut Rng,
+    ) -> Self {
+        let wheels = (body.base == BaseKind::LeKiwi).then(|| OmniBase::add(world, start, terrain));
+        let (trunk, trunk_height) = match &wheels {
+            Some(wheels) => (wheels.chassis(), 0.0),
+            None => (Legs::add_trunk(world, start), body.spotmicro.legs.height as f32),
         };
+        let in_trunk_frame = |point: [f64; 3]| vector(point) - Vector::Z * trunk_height;
+        let pocket = if body.arm == ArmKind::So101 { Pocket::printed() } else { Pocket::PLAIN };
+        let centres = body.pockets().into_iter().flatten().copied().map(in_trunk_frame).collect();
+        let basket = Basket::add(world, trunk, pocket, centres, payload);
+        let base = match wheels {
+            Some(wheels) => Base::Wheels(wheels.into()),
+            None => Base::Legs(Legs::add(world, trunk, &body.spotmicro).into()),
+        };
+        let arm = if body.arm == ArmKind::So101 {
+            Arm::So101(So101::add(world, trunk, in_trunk_frame(body.so101.deck), rng))
+        } else {
+            Arm::Sprung(SprungArm::add(world, trunk, &body.spotmicro, in_trunk_frame(body.spotmicro.arm.shoulder)))
+        };
+        let robot = Self { trunk, trunk_height, servos: ServoModel::NOMINAL, is_jammed: false, base, arm, basket };
         robot.initialise_joints(world);
         robot
     }
 
-    /// Puts each joint at its servo's target, and gives it its inertia.
-    fn initialise_joints(&self, world: &mut PhysicsWorld) {
-        let any_joint = self.joints[0].handle;
-        let (multibody, _) = world.multibody_joints.get_mut(any_joint).expect("the robot has joints");
-        multibody.forward_kinematics(&world.bodies, true);
-        for (index, joint) in self.joints.iter().enumerate() {
-            let position = match index {
-                WRIST => -self.targets[SHOULDER] - self.targets[ELBOW],
-                LEFT_JAW | RIGHT_JAW => self.jaw_target(),
-                _ => self.targets[index],
-            };
-            let (multibody, link) = world.multibody_joints.get_mut(joint.handle).expect("the robot has this joint");
-            let link = multibody.link_mut(link).expect("a joint has a link");
-            link.joint.apply_displacement(&[position]);
-            let coordinate = link.assembly_id();
-            multibody.armature_mut()[coordinate] = if is_jaw(index) { FINGER_MASS } else { MOTOR_INERTIA };
+    fn legs(&self) -> Option<&Legs> {
+        match &self.base {
+            Base::Legs(legs) => Some(legs),
+            Base::Wheels(_) => None,
         }
-        let (multibody, _) = world.multibody_joints.get_mut(any_joint).expect("the robot has joints");
-        multibody.forward_kinematics(&world.bodies, false);
+    }
+
+    fn arm_joints(&self) -> &[Joint; 6] {
+        match &self.arm {
+            Arm::Sprung(arm) => &arm.joints,
+            Arm::So101(arm) => &arm.joints,
+        }
+    }
+
+    /// Works the links' poses out from the joints, and from the trunk's pose if that has been set.
+    fn update_links(&self, world: &mut PhysicsWorld, has_trunk_moved: bool) {
+        let (multibody, _) = world.multibody_joints.get_mut(self.arm_joints()[0].handle).expect("the robot has joints");
+        multibody.forward_kinematics(&world.bodies, has_trunk_moved);
         multibody.update_rigid_bodies(&mut world.bodies, true);
+    }
+
+    fn initialise_joints(&self, world: &mut PhysicsWorld) {
+        let (multibody, _) = world.multibody_joints.get_mut(self.arm_joints()[0].handle).expect("the robot has joints");
+        multibody.forward_kinematics(&world.bodies, true);
+        if let Some(legs) = self.legs() {
+            legs.initialise(world);
+        }
+        match &self.arm {
+            Arm::Sprung(arm) => arm.initialise(world),
+            Arm::So101(arm) => arm.initialise(world),
+        }
+        self.update_links(world, false);
     }
 
     pub(super) fn move_by(&self, world: &mut PhysicsWorld, motion: Pose) {
         let trunk = &mut world.bodies[self.trunk];
         trunk.set_position(motion * *trunk.position(), true);
-        let (multibody, _) = world.multibody_joints.get_mut(self.joints[0].handle).expect("the robot has joints");
-        multibody.forward_kinematics(&world.bodies, true);
-        multibody.update_rigid_bodies(&mut world.bodies, true);
+        self.update_links(world, true);
     }
 
-    /// Lets the thighs, the shins and the arm's links strike walls and furniture.
+    /// Lets the thighs, the shins and the sprung arm's links strike walls and furniture.
     pub(super) fn add_limb_colliders(&self, world: &mut PhysicsWorld) {
-        let in_world = |body: RigidBodyHandle| *world.bodies[body].position();
-        let to_next_joint = |index: usize| {
-            let link = self.joints[index].link;
-            (link, in_world(link).inverse() * in_world(self.joints[index + 1].link).translation)
-        };
-        let thighs_and_arm = (0..LEGS).map(|leg| knee(leg) - 1).chain([SHOULDER, ELBOW]).map(to_next_joint);
-        let shins = (0..LEGS).map(|leg| (self.joints[knee(leg)].link, self.feet[leg]));
-        let limbs: Vec<_> = thighs_and_arm.chain(shins).collect();
-        for (link, end) in limbs {
-            links::add_limb_collider(world, link, end);
+        if let Some(legs) = self.legs() {
+            legs.add_thigh_colliders(world);
+        }
+        if let Arm::Sprung(arm) = &self.arm {
+            arm.add_limb_colliders(world);
+        }
+        if let Some(legs) = self.legs() {
+            legs.add_shin_colliders(world);
         }
     }
 
-    /// How far each jaw would be open if its spring were not compressed, in metres.
-    fn jaw_target(&self) -> f32 {
-        self.targets[GRIPPER_SERVO] * self.pinion_radius
-    }
-
-    /// Sets the servos' torques for one step. `commanded` is `None` while the servos are off.
-    /// It returns the sum of their sizes, in stall torques.
-    pub(super) fn drive(&mut self, world: &mut PhysicsWorld, commanded: Option<&JointAngles>) -> f32 {
-        let mut load = 0.0;
-        let positions: [f32; JOINTS] = std::array::from_fn(|index| self.joint_position(world, index));
-        self.update_targets(commanded, &positions);
-        for link in self.joints.iter().map(|joint| joint.link).chain([self.trunk]) {
+    /// Sets all forces for one step. `commanded` is `None` while the hobby servos are off.
+    /// It returns the sum of the torques that draw on the battery, in stall torques.
+    pub(super) fn drive(
+        &mut self,
+        world: &mut PhysicsWorld,
+        commanded: Option<&JointAngles>,
+        chain: &mut ServoChain,
+        terrain: &Terrain,
+        litter: Litter,
+    ) -> f32 {
+        let joints = self.legs().map(Legs::joints).into_iter().flatten().chain(self.arm_joints());
+        for link in joints.map(|joint| joint.link).chain([self.trunk]) {
             world.bodies[link].reset_torques(false);
             world.bodies[link].reset_forces(false);
         }
-        let jaw_drive =
-            JawDrive { servo: self.servos, pinion_radius: self.pinion_radius, spring_stiffness: self.spring_stiffness };
-        for (index, &Joint { parent, link, axis, .. }) in self.joints.iter().enumerate() {
-            let axis = *world.bodies[link].rotation() * axis;
-            if is_jaw(index) {
-                let displacement = positions[index] - self.jaw_target();
-                self.set_damping(world, index, jaw_drive.damping(displacement));
-                let force = -axis * jaw_drive.force(displacement);
-                let point = world.bodies[link].translation();
-                world.bodies[link].add_force_at_point(force, point, false);
-                world.bodies[parent].add_force_at_point(-force, point, false);
-            } else {
-                let target = if index == WRIST { -positions[SHOULDER] - positions[ELBOW] } else { self.targets[index] };
-                self.set_damping(world, index, self.servos.damping());
-                let torque = axis * self.servos.torque(target - positions[index]);
-                world.bodies[link].add_torque(torque, false);
-                world.bodies[parent].add_torque(-torque, false);
-                load += torque.length() / self.servos.stall_torque();
-            }
+        let [mut hobby_load, mut bus_load] = [0.0; 2];
+        match &mut self.base {
+            Base::Legs(legs) => hobby_load = legs.drive(world, self.servos, commanded, self.is_jammed),
+            Base::Wheels(wheels) => bus_load = wheels.drive(world, chain, terrain, litter, self.is_jammed),
         }
-        load
-    }
-
-    fn set_damping(&self, world: &mut PhysicsWorld, index: usize, damping: f32) {
-        let (multibody, link) =
-            world.multibody_joints.get_mut(self.joints[index].handle).expect("the robot has this joint");
-        let coordinate = multibody.link(link).expect("a joint has a link").assembly_id();
-        multibody.damping_mut()[coordinate] = damping;
-    }
-
-    /// In radians, or in metres for a jaw.
-    fn joint_position(&self, world: &PhysicsWorld, index: usize) -> f32 {
-        // rapier gives a joint three linear coordinates, and then three angular ones.
-        let coordinate = if is_jaw(index) { 0 } else { 3 };
-        let (multibody, link) =
-            world.multibody_joints.get(self.joints[index].handle).expect("the robot has this joint");
-        multibody.link(link).map_or(0.0, |link| link.joint.coords()[coordinate])
-    }
-
-    fn update_targets(&mut self, commanded: Option<&JointAngles>, positions: &[f32; JOINTS]) {
-        for (servo, target) in self.targets.iter_mut().enumerate() {
-            if self.stuck_servo == Some(servo) {
-                continue;
-            }
-            if let Some(angles) = commanded {
-                *target = angles[servo] as f32;
-            } else if servo != GRIPPER_SERVO {
-                // A load that is greater than the gears' friction drags the target along.
-                let max_error = GEAR_FRICTION / self.servos.stiffness();
-                *target = target.clamp(positions[servo] - max_error, positions[servo] + max_error);
-            }
+        match &mut self.arm {
+            Arm::Sprung(arm) => arm.drive(world, self.servos, commanded, &mut hobby_load),
+            Arm::So101(arm) => arm.drive(world, chain, &mut bus_load),
         }
+        bus_load + if commanded.is_some() { hobby_load } else { 0.0 }
+    }
+
+    /// Whether its legs have given way.
+    pub(super) fn has_collapsed(&self, world: &PhysicsWorld, commanded: Option<&JointAngles>) -> bool {
+        self.legs().is_some_and(|legs| legs.has_collapsed(world, commanded))
     }
 
     pub(super) fn is_in_basket(&self, world: &PhysicsWorld, egg_centre: Vector) -> bool {
-        let in_trunk_frame = world.bodies[self.trunk].position().inverse() * egg_centre;
-        self.pockets.iter().any(|&pocket| {
-            let offset = in_trunk_frame - pocket - Vector::Z * POCKET_HALF_DEPTH;
-            offset.abs().cmple(POCKET_HALF_SIZE.with_z(POCKET_HALF_DEPTH)).all()
-        })
+        self.basket.holds(world, egg_centre)
     }
 
     pub(super) fn skeleton(&self, world: &PhysicsWorld) -> Skeleton {
-        let in_world =
-            |body: RigidBodyHandle, point: Vector| Vec3A::from((*world.bodies[body].position() * point).to_array());
-        let joint = |index: usize| in_world(self.joints[index].link, Vector::ZERO);
-        let leg = |leg: usize| {
-            let hip = JOINTS_PER_LEG * leg;
-            let foot = in_world(self.joints[knee(leg)].link, self.feet[leg]);
-            [joint(hip), joint(hip + 1), joint(knee(leg)), foot]
+        let mut skeleton = match &self.base {
+            Base::Legs(legs) => legs.skeleton(world),
+            Base::Wheels(wheels) => wheels.skeleton(world),
         };
-        let top_corner = |[x, y]: [f32; 2]| in_world(self.trunk, TRUNK_HALF_SIZE * Vector::new(x, y, 0.75));
-        Skeleton {
-            trunk: [[1.0, 1.0], [1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0]].map(top_corner),
-            legs: (0..LEGS).map(leg).collect(),
-            arm: Some(ArmSkeleton {
-                shoulder: joint(SHOULDER),
-                elbow: joint(ELBOW),
-                wrist: joint(WRIST),
-                left_pad: joint(LEFT_JAW),
-                right_pad: joint(RIGHT_JAW),
-            }),
-        }
+        skeleton.arm = Some(match &self.arm {
+            Arm::Sprung(arm) => arm.skeleton(world),
+            Arm::So101(arm) => {
+                // These pockets stand out beside the trunk.
+                skeleton.outlines.extend(self.basket.outlines(world));
+                arm.skeleton(world)
+            }
+        });
+        skeleton
     }
 }

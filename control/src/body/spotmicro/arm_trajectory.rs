@@ -9,9 +9,11 @@ use clutch_bus::messages::Grasp;
 use clutch_geometry::{BodyPose, Point};
 use glam::{DVec3, dvec3};
 
+use super::ArmModel;
 use super::arm::GripperPose;
-use super::grip::{EggWidth, holding_opening, passing_opening};
-use super::{Arm, Body, smoothstep};
+use super::grip::{holding_opening, passing_opening};
+use crate::body::arm::EggWidth;
+use crate::body::kinematics::smoothstep;
 
 /// The opening that passes the longest egg.
 const WIDE_OPENING: f64 = 0.045;
@@ -67,7 +69,7 @@ pub(super) struct ArmTrajectory {
 }
 
 impl ArmTrajectory {
-    pub(super) fn at_rest(arm: &Arm) -> Self {
+    pub(super) fn at_rest(arm: &ArmModel) -> Self {
         Self::at(carry_pose(arm, RELEASE_OPENING))
     }
 
@@ -114,17 +116,16 @@ impl ArmTrajectory {
     /// Begins a request, unless it was begun before or the arm is busy. `body_pose` says how the body leans.
     ///
     /// A pick with an impossible width goes through its motions with the jaws open, and so misses.
-    pub(super) fn begin(&mut self, grasp: &Grasp, body: &Body, body_pose: BodyPose) {
+    pub(super) fn begin(&mut self, grasp: &Grasp, arm: &ArmModel, crouch: f64, body_pose: BodyPose) {
         if grasp.id == self.begun_request || !self.is_idle() {
             return;
         }
-        let arm = &body.arm;
         self.is_gripping = false;
         let pocket = arm.pockets.get(usize::from(grasp.pocket));
         if grasp.action == Grasp::PICK {
             let width = EggWidth::new(grasp.width);
             self.egg_width = width.unwrap_or(EggWidth::TYPICAL);
-            self.waypoints.extend(pick_waypoints(grasp, width, body, body_pose));
+            self.waypoints.extend(pick_waypoints(grasp, width, arm, crouch, body_pose));
         } else if grasp.action == Grasp::STOW
             && let Some(&pocket) = pocket
         {
@@ -137,7 +138,7 @@ impl ArmTrajectory {
 
     /// Aborts the trajectory, and brings the arm up and back to rest. Whatever the jaws may hold is laid on the floor
     /// first.
-    pub(super) fn withdraw(&mut self, arm: &Arm, floor_height: f64) {
+    pub(super) fn withdraw(&mut self, arm: &ArmModel, floor_height: f64) {
         let pose = self.pose();
         let rest = carry_pose(arm, RELEASE_OPENING);
         let may_hold_egg = may_hold_egg(pose);
@@ -194,7 +195,7 @@ fn may_hold_egg(pose: GripperPose) -> bool {
     pose.opening < MAX_HOLDING_OPENING
 }
 
-fn carry_pose(arm: &Arm, opening: f64) -> GripperPose {
+fn carry_pose(arm: &ArmModel, opening: f64) -> GripperPose {
     GripperPose {
         azimuth: 0.0,
         radius: CARRY_RADIUS,
@@ -208,11 +209,15 @@ fn above(pose: GripperPose) -> GripperPose {
     GripperPose { height: pose.height + HOVER_HEIGHT, ..pose }
 }
 
-fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, body: &Body, body_pose: BodyPose) -> [Waypoint; 7] {
-    let arm = &body.arm;
-    let crouch = body.crouch();
+fn pick_waypoints(
+    grasp: &Grasp,
+    width: Option<EggWidth>,
+    arm: &ArmModel,
+    crouch: f64,
+    body_pose: BodyPose,
+) -> [Waypoint; 7] {
     let egg = grasp.position;
-    let in_ground = Point::new(egg.x + Arm::GRASP_LEAD, egg.y, egg.z.max(MIN_EGG_HEIGHT) - Arm::GRASP_DEPTH);
+    let in_ground = Point::new(egg.x + ArmModel::GRASP_LEAD, egg.y, egg.z.max(MIN_EGG_HEIGHT) - ArmModel::GRASP_DEPTH);
     let in_body = body_pose.ground_from_body().inverse() * in_ground;
     let pads = dvec3(in_body.x, in_body.y, in_body.z + crouch) - DVec3::from(arm.offset);
     let wide_open = GripperPose { crouch, ..arm.gripper_at(pads, WIDE_OPENING) };
@@ -233,7 +238,7 @@ fn pick_waypoints(grasp: &Grasp, width: Option<EggWidth>, body: &Body, body_pose
     ]
 }
 
-fn stow_waypoints(egg_width: EggWidth, opening: f64, arm: &Arm, pocket: DVec3) -> [Waypoint; 7] {
+fn stow_waypoints(egg_width: EggWidth, opening: f64, arm: &ArmModel, pocket: DVec3) -> [Waypoint; 7] {
     let closed = arm.gripper_at(pocket + DVec3::Z * (egg_width.radius() + RELEASE_HEIGHT), opening);
     let open = GripperPose { opening: RELEASE_OPENING, ..closed };
     // The arm stays drawn in until it has turned past whatever the robot faces.
@@ -267,18 +272,23 @@ mod tests {
     use glam::DVec2;
 
     use super::*;
-    use crate::body::Body;
-    use crate::body::joints::FIRST_ARM_JOINT;
+    use crate::body::spotmicro::SpotMicro;
+    use crate::body::spotmicro::joints::FIRST_ARM_JOINT;
 
     const STEP_SECONDS: f64 = 0.02;
     /// How much higher the body stands than when its ground frame was measured.
     const BODY_LIFT: f64 = 0.02;
 
     /// Runs a request to its end, checking the joints' limits, and gives each position of the pads in the ground frame.
-    fn run(trajectory: &mut ArmTrajectory, grasp: &Grasp, body: &Body) -> Vec<DVec3> {
+    fn run(trajectory: &mut ArmTrajectory, grasp: &Grasp, body: &SpotMicro) -> Vec<DVec3> {
         let arm = &body.arm;
         let mut positions = Vec::new();
-        trajectory.begin(grasp, body, BodyPose::from_angles(Point::new(0.0, 0.0, BODY_LIFT), 1.0, 0.0, 0.0));
+        trajectory.begin(
+            grasp,
+            arm,
+            body.posture().max_crouch,
+            BodyPose::from_angles(Point::new(0.0, 0.0, BODY_LIFT), 1.0, 0.0, 0.0),
+        );
         while trajectory.finished_request() != grasp.id {
             let before = arm.inverse_kinematics(trajectory.pose());
             trajectory.advance(STEP_SECONDS);
@@ -297,14 +307,14 @@ mod tests {
 
     #[test]
     fn every_trajectory_stays_within_the_joint_limits_and_passes_through_its_egg() {
-        let body = Body::default();
+        let body = SpotMicro::default();
         let mut trajectory = ArmTrajectory::at_rest(&body.arm);
         let eggs = [[0.26, 0.06], [0.26, -0.06], [0.34, 0.06], [0.34, -0.06], [0.3, 0.0], [0.26, 0.0]];
         for (pocket, [x, y]) in (0..).zip(eggs) {
             let id = trajectory.finished_request() + 1;
             let position = Vector3 { x, y, z: 0.022 };
             let pick = Grasp { id, action: Grasp::PICK, pocket, position, width: 0.044, ..Grasp::default() };
-            let target = dvec3(x + Arm::GRASP_LEAD, y, position.z - Arm::GRASP_DEPTH);
+            let target = dvec3(x + ArmModel::GRASP_LEAD, y, position.z - ArmModel::GRASP_DEPTH);
             assert!(run(&mut trajectory, &pick, &body).iter().any(|pads| pads.distance(target) < 1e-6));
             let stow = run(&mut trajectory, &Grasp { id: id + 1, action: Grasp::STOW, ..pick }, &body);
             let ahead = stow.iter().filter(|pads| pads.x > body.arm.shoulder[0]);
@@ -317,7 +327,7 @@ mod tests {
         Grasp { id: 1, action: Grasp::PICK, position, width, heading, ..Grasp::default() }
     }
 
-    fn after_pick(width: f32, heading: f32, body: &Body) -> ArmTrajectory {
+    fn after_pick(width: f32, heading: f32, body: &SpotMicro) -> ArmTrajectory {
         let mut trajectory = ArmTrajectory::at_rest(&body.arm);
         run(&mut trajectory, &pick(width, heading), body);
         trajectory
@@ -325,8 +335,8 @@ mod tests {
 
     #[test]
     fn a_successor_puts_down_what_any_grip_may_hold() {
-        let mut body = Body::default();
-        body.arm.spring_stiffness = *Arm::SPRING_STIFFNESS_RANGE.end();
+        let mut body = SpotMicro::default();
+        body.arm.spring_stiffness = *ArmModel::SPRING_STIFFNESS_RANGE.end();
         for width in [0.021, 0.044, 0.069] {
             for heading in [0.0, 1.57, f32::NAN] {
                 let holding = after_pick(width, heading, &body).pose();
@@ -343,10 +353,10 @@ mod tests {
 
     #[test]
     fn it_is_gripping_from_the_closing_of_the_jaws_until_the_next_request_or_the_end_of_a_withdrawal() {
-        let body = Body::default();
+        let body = SpotMicro::default();
         let level = BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0);
         let mut trajectory = ArmTrajectory::at_rest(&body.arm);
-        trajectory.begin(&pick(0.044, 0.0), &body, level);
+        trajectory.begin(&pick(0.044, 0.0), &body.arm, 0.0, level);
         while !trajectory.is_about_to_close() {
             assert!(!trajectory.is_gripping());
             trajectory.advance(STEP_SECONDS);
@@ -356,7 +366,7 @@ mod tests {
             trajectory.advance(STEP_SECONDS);
         }
         assert!(trajectory.is_gripping());
-        trajectory.begin(&Grasp { id: 2, action: Grasp::STOW, ..Grasp::default() }, &body, level);
+        trajectory.begin(&Grasp { id: 2, action: Grasp::STOW, ..Grasp::default() }, &body.arm, 0.0, level);
         assert!(!trajectory.is_gripping());
 
         let mut trajectory = after_pick(0.044, 0.0, &body);
@@ -371,14 +381,19 @@ mod tests {
 
     #[test]
     fn a_pick_without_a_width_is_about_to_close_once_it_is_down() {
-        let body = Body::default();
+        let body = SpotMicro::default();
         let mut trajectory = ArmTrajectory::at_rest(&body.arm);
-        trajectory.begin(&pick(0.0, 0.0), &body, BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0));
+        trajectory.begin(
+            &pick(0.0, 0.0),
+            &body.arm,
+            0.05,
+            BodyPose::from_angles(Point::new(0.0, 0.0, 0.0), 0.0, 0.0, 0.0),
+        );
         while !trajectory.is_about_to_close() {
             assert!(!trajectory.is_idle());
             trajectory.advance(STEP_SECONDS);
         }
         assert_eq!(trajectory.pose().opening, WIDE_OPENING);
-        assert!((trajectory.pose().height - body.crouch() - (0.022 - Arm::GRASP_DEPTH)).abs() < 1e-9);
+        assert!((trajectory.pose().height - 0.05 - (0.022 - ArmModel::GRASP_DEPTH)).abs() < 1e-9);
     }
 }

@@ -3,7 +3,8 @@
 pub(super) const LEG_COUNT: usize = 4;
 const JOINTS_PER_LEG: usize = 3;
 const ARM_JOINT_COUNT: usize = 4;
-pub(super) const FIRST_ARM_JOINT: usize = LEG_COUNT * JOINTS_PER_LEG;
+/// The joints before this one are those of the legs.
+pub const FIRST_ARM_JOINT: usize = LEG_COUNT * JOINTS_PER_LEG;
 pub(super) const JAWS_JOINT: usize = JOINT_COUNT - 1;
 pub(crate) const JOINT_COUNT: usize = FIRST_ARM_JOINT + ARM_JOINT_COUNT;
 
@@ -27,8 +28,10 @@ pub const JOINT_NAMES: [&str; JOINT_COUNT] = [
     "jaws",
 ];
 
-/// An angle for each servo. [`Legs`](super::Legs) and [`Arm`](super::Arm) say where each is 0, and which way it counts.
+/// An angle for each servo. [`Legs`](super::Legs) and [`ArmModel`](super::ArmModel) say where each is 0, and which way it counts.
 pub type JointAngles = [f64; JOINT_COUNT];
+pub(super) type LegAngles = [[f64; JOINTS_PER_LEG]; LEG_COUNT];
+pub(super) type ArmAngles = [f64; ARM_JOINT_COUNT];
 
 /// One value for each joint, from those of the legs and those of the arm.
 pub(crate) fn join_limbs<T: Clone>(
@@ -47,6 +50,6 @@ pub(super) fn leg_angles(angles: &JointAngles, leg: usize) -> [f64; JOINTS_PER_L
 }
 
 /// The angles of the arm's turret, shoulder, elbow and jaws.
-pub(super) fn arm_angles(angles: &JointAngles) -> [f64; ARM_JOINT_COUNT] {
+pub(super) fn arm_angles(angles: &JointAngles) -> ArmAngles {
     std::array::from_fn(|joint| angles[FIRST_ARM_JOINT + joint])
 }

@@ -3,9 +3,8 @@
 //! The servo has no force control, and would press with about 47 N. So each pad sits on a spring, and the jaws close
 //! past the egg's shell by as much as gives the force that is wanted. Lengths are in metres, and forces in newtons.
 
-use std::ops::RangeInclusive;
-
-use super::Arm;
+use super::ArmModel;
+use crate::body::arm::EggWidth;
 
 /// The force on an egg that is as it was measured. It is four times the weight of the heaviest hen's egg.
 const GRIP_FORCE: f64 = 3.5;
@@ -22,8 +21,6 @@ const MAX_ELONGATION: f64 = 1.4;
 const PASSING_CLEARANCE: f64 = 0.011;
 /// That of the largest hen's egg.
 const MAX_EGG_WIDTH: f64 = 0.05;
-/// From a quail's egg to a goose's.
-const POSSIBLE_WIDTHS: RangeInclusive<f64> = 0.02..=0.07;
 /// A cupped pad meets the shell off its middle, and so stands further out by this share of the egg's width.
 const CUP_CLEARANCE_SHARE: f64 = 0.05;
 /// The most that a spring is compressed. It goes solid a little beyond this.
@@ -33,23 +30,6 @@ const SPRING_TOLERANCE: f64 = 1.1;
 /// The torque of the jaws' servo for each radian that it is held from its target, in newton metres.
 const SERVO_STIFFNESS: f64 = 19.0;
 
-/// An egg's width, which is known to be possible.
-#[derive(Clone, Copy)]
-pub(super) struct EggWidth(f64);
-
-impl EggWidth {
-    pub(super) const TYPICAL: Self = Self(0.044);
-
-    pub(super) fn new(metres: f32) -> Option<Self> {
-        let metres = f64::from(metres);
-        POSSIBLE_WIDTHS.contains(&metres).then_some(Self(metres))
-    }
-
-    pub(super) fn radius(self) -> f64 {
-        self.0 / 2.0
-    }
-}
-
 /// The opening that just passes an egg whose long axis is `angle` radians from the arm's plane.
 pub(super) fn passing_opening(EggWidth(width): EggWidth, angle: f64) -> f64 {
     let elongation = if angle.is_finite() { angle.cos().hypot(MAX_ELONGATION * angle.sin()) } else { MAX_ELONGATION };
@@ -57,7 +37,7 @@ pub(super) fn passing_opening(EggWidth(width): EggWidth, angle: f64) -> f64 {
 }
 
 /// The opening that holds an egg whose long axis is `angle` radians from the arm's plane.
-pub(super) fn holding_opening(arm: &Arm, EggWidth(width): EggWidth, angle: f64) -> f64 {
+pub(super) fn holding_opening(arm: &ArmModel, EggWidth(width): EggWidth, angle: f64) -> f64 {
     let stiffness = jaw_stiffness(arm);
     // An egg whose axis is unknown is taken to lie as the pads prefer it.
     let angle = if angle.is_finite() { angle } else { 0.0 };
@@ -75,14 +55,14 @@ fn touching_opening(span: f64, width: f64) -> f64 {
 }
 
 /// The least opening that neither crushes the largest egg by its ends, nor lets the springs go solid on it.
-fn min_opening(arm: &Arm) -> f64 {
+fn min_opening(arm: &ArmModel) -> f64 {
     let compression = (MAX_FORCE / (SPRING_TOLERANCE * jaw_stiffness(arm))).min(MAX_COMPRESSION);
     touching_opening(MAX_ELONGATION * MAX_EGG_WIDTH, MAX_EGG_WIDTH) - compression
 }
 
 /// The force for each metre by which a jaw is sent past the shell: its spring in series with the servo, which bears
 /// both jaws.
-fn jaw_stiffness(arm: &Arm) -> f64 {
+fn jaw_stiffness(arm: &ArmModel) -> f64 {
     let servo_compliance = 2.0 * arm.pinion * arm.pinion / SERVO_STIFFNESS;
     (arm.spring_stiffness.recip() + servo_compliance).recip()
 }

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec2, DVec3, dvec2, dvec3};
 
-use super::two_link_inverse_kinematics;
+use crate::body::kinematics::two_link_inverse_kinematics;
 
 /// The dimensions of the four legs.
 ///
@@ -108,7 +108,7 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
-    use crate::body::joints::LEG_COUNT;
+    use crate::body::spotmicro::joints::LEG_COUNT;
 
     #[test]
     fn a_foot_goes_where_it_is_sent_with_its_knee_behind_and_no_target_gives_nan() {

@@ -5,11 +5,12 @@ use std::f64::consts::PI;
 use clutch_bus::messages::Twist;
 use glam::{DVec2, DVec3, dvec2};
 
-use super::attitude::Attitude;
+use super::Legs;
 use super::joints::LEG_COUNT;
 use super::leg::corner_signs;
 use super::sway::{SupportEdge, Sway};
-use super::{Legs, smoothstep};
+use crate::body::attitude::Attitude;
+use crate::body::kinematics::smoothstep;
 
 /// The limit for starts and stops, in metres a second squared.
 const MAX_ACCELERATION: f64 = 0.35;

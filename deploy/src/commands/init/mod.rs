@@ -1,29 +1,45 @@
 //! `clutch init`: a first configuration, from what is plugged in.
 
+mod feetech;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use clutch_control::body::{ArmKind, BaseKind};
 use clutch_control::drivers::Wiring;
 use clutch_perception::CameraSettings;
 use clutch_platform::{OutputKind, OutputPath, Outputs, Platform, folders};
 
-use crate::config::Config;
+use crate::config::{ArmChoice, BaseChoice, Config, ConfigEditor};
 use crate::options::Options;
 use crate::output;
 
 /// In the template, every key is commented out until a value is found for it.
-const TEMPLATE: &str = include_str!("../../package/clutch/usr/share/clutch/robot.toml");
+const TEMPLATE: &str = include_str!("../../../package/clutch/usr/share/clutch/robot.toml");
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// The new file [default: --config; or /etc/clutch/robot.toml where the package is installed; or robot.toml]
     #[arg(long, value_name = "FILE")]
     out: Option<OutputPath>,
-    /// The bus to look for the servo board on [default: pins 3 and 5 of a Jetson developer kit]
+    /// The robot's base [default: the walker, if a servo board is found]
+    #[arg(long, value_enum)]
+    body: Option<BaseChoice>,
+    /// Its arm [default: sprung on the walker, and so101 on the LeKiwi]
+    #[arg(long, value_enum)]
+    arm: Option<ArmChoice>,
+    /// The serial port of a LeKiwi's or an SO-101's servos [default: the USB port on which they answer]
+    #[arg(long, value_name = "DEVICE")]
+    port: Option<PathBuf>,
+    /// LeRobot's calibration of the arm, which is only read [default: the one of its files that the servos confirm]
+    #[arg(long, value_name = "FILE")]
+    lerobot: Option<PathBuf>,
+    /// The bus to look for the servo board and the IMU on [default: pins 3 and 5 of a Jetson developer kit]
     #[arg(long, value_name = "DEVICE")]
     i2c: Option<PathBuf>,
     /// Write nothing: check the file that is there, and print what it says of the robot and the pen
-    #[arg(long, conflicts_with = "i2c")]
+    #[arg(long, conflicts_with_all = ["i2c", "body", "arm", "port", "lerobot"])]
     check: bool,
 }
 
@@ -60,20 +76,52 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
     let mut template = Template { text: TEMPLATE.into() };
     probe_camera(&mut template);
+    let is_lekiwi = arguments.body == Some(BaseChoice::Lekiwi);
     match arguments.i2c.clone().or_else(header_bus) {
+        Some(bus) if is_lekiwi => probe_imu(&mut template, &Wiring::reference(bus)),
+        None if is_lekiwi => tracing::info!("no bus is known for an IMU; if there is one, set `i2c` under [body]"),
         Some(bus) => probe_body(&mut template, &Wiring::reference(bus)),
         None => {
             tracing::info!("no bus is known for a servo board; if there is one, give --i2c or set `i2c` under [body]")
         }
     }
-    Config::parse(&template.text, file)?;
-    new_file.write(template.text.as_bytes())?;
+    let text = ConfigEditor::apply(&template.text, file, |editor| {
+        for (table, kind) in [("body", arguments.body.and_then(name_of)), ("arm", arguments.arm.and_then(name_of))] {
+            kind.map_or(Ok(()), |kind| editor.set(table, "kind", kind))?;
+        }
+        Ok(())
+    })?;
+    new_file.write(with_servo_bus(&text, file, arguments)?.as_bytes())?;
 
     output::line(file.display())?;
     let flag =
         if Some(file) == system_file.as_deref() { String::new() } else { format!(" --config {}", file.display()) };
     tracing::info!("next, `clutch doctor{flag}` says what is still to be done");
     Ok(())
+}
+
+fn name_of(choice: impl ValueEnum) -> Option<String> {
+    Some(choice.to_possible_value()?.get_name().into())
+}
+
+/// Adds the port and the calibration, if the robot that a text describes has Feetech's servos.
+fn with_servo_bus(text: &str, file: &Path, arguments: &Arguments) -> Result<String> {
+    let robot = Config::parse(text, file)?.robot;
+    let has_so101 = robot.body.arm == ArmKind::So101;
+    ensure!(has_so101 || arguments.lerobot.is_none(), "--lerobot is for an SO-101; add --body lekiwi, or --arm so101");
+    if !has_so101 && robot.body.base != BaseKind::LeKiwi {
+        ensure!(arguments.port.is_none(), "--port is for Feetech's servos; add --body lekiwi, or --arm so101");
+        return Ok(text.into());
+    }
+    let found = feetech::find_port(arguments.port.as_deref(), &robot.bus_servos())?;
+    let calibration =
+        if has_so101 { feetech::find_calibration(arguments.lerobot.as_deref(), found.as_ref())? } else { None };
+    ConfigEditor::apply(text, file, |editor| {
+        if let Some(found) = &found {
+            editor.set("feetech", "port", std::path::absolute(&found.port)?.to_string_lossy().as_ref())?;
+        }
+        calibration.map_or(Ok(()), |calibration| editor.set_so101_calibration(&calibration))
+    })
 }
 
 /// The services' configuration, if the package has made its folder.
@@ -101,6 +149,14 @@ fn probe_camera(template: &mut Template) {
         }
         Some(Err(error)) => tracing::warn!("{error}"),
         None => tracing::warn!("found no camera; the first that is plugged in will be taken"),
+    }
+}
+
+/// A LeKiwi can do without one.
+fn probe_imu(template: &mut Template, wiring: &Wiring) {
+    match wiring.probe().imu {
+        Ok(()) => template.set("i2c", wiring.bus.to_string_lossy().as_ref()),
+        Err(fault) => tracing::warn!("{fault}"),
     }
 }
 

@@ -6,10 +6,11 @@ use glam::{DQuat, DVec2, DVec3, dvec3};
 
 use super::arm::GripperPose;
 use super::arm_trajectory::ArmTrajectory;
-use super::attitude::Attitude;
 use super::gait::GaitGenerator;
 use super::joints::{FIRST_ARM_JOINT, JAWS_JOINT, LEG_COUNT, leg_angles};
-use super::{Body, JOINT_COUNT, LegLinks, Quadruped};
+use super::{JOINT_COUNT, LegLinks, SpotMicro};
+use crate::body::Posture;
+use crate::body::attitude::Attitude;
 use crate::drivers::Channel;
 use crate::{CONTROL_PERIOD, MissionConfig};
 
@@ -98,7 +99,7 @@ pub struct JointExcess {
     pub angle: f64,
 }
 
-impl Body {
+impl SpotMicro {
     /// This body with its limits narrowed to the angles that its servos' pulses can give.
     pub fn within_travel_of(mut self, channels: &[Channel; JOINT_COUNT]) -> Self {
         for (limits, channel) in self.limits.iter_mut().zip(channels) {
@@ -129,19 +130,19 @@ impl Body {
         }
         self.check_soles(standing, LegMotion::Stand, STEP_TOLERANCE)?;
         self.check_steps()?;
-        let angles = Quadruped::lying_angles(self);
+        let angles = self.lying_angles();
         let lying = std::array::from_fn(|leg| self.legs.forward_kinematics(leg, leg_angles(&angles, leg)));
         self.check_soles(lying, LegMotion::Lie, LYING_TOLERANCE)
     }
 
     /// Checks that the arm can pick up an egg that is `reach` ahead, and stow it in every pocket.
-    pub fn check_arm(&self, reach: f64) -> Result<(), BodyProblem> {
+    pub fn check_arm(&self, reach: f64, posture: Posture) -> Result<(), BodyProblem> {
         let opening = *self.jaw_gaps().end();
         if opening < 2.0 * MIN_JAW_OPENING {
             return Err(BodyProblem::JawsTooNarrow { opening, min_opening: 2.0 * MIN_JAW_OPENING });
         }
         let check_pads = |pads, target| self.check_gripper(self.arm.gripper_at(pads, 0.0), target, GRASP_TOLERANCE);
-        let egg = dvec3(reach, 0.0, PICK_HEIGHT - self.rise() + self.crouch());
+        let egg = dvec3(reach, 0.0, PICK_HEIGHT - posture.rise + posture.max_crouch);
         check_pads(egg, ArmTarget::Egg)?;
         check_pads(egg - DVec3::from(self.arm.offset), ArmTarget::OffsetEgg)?;
         for (index, &[x, y, z]) in self.arm.pockets.iter().enumerate() {
@@ -150,14 +151,10 @@ impl Body {
         self.check_gripper(ArmTrajectory::at_rest(&self.arm).pose(), ArmTarget::Rest, REST_TOLERANCE)
     }
 
-    /// How much higher the body is when it walks than when its camera's mount was measured.
-    pub fn rise(&self) -> f64 {
-        self.gait.height - self.legs.height
-    }
-
-    /// How far the body is lowered for a pick.
-    pub(super) fn crouch(&self) -> f64 {
-        (self.gait.height - CROUCHING_HEIGHT).clamp(0.0, MAX_CROUCH)
+    /// How high it holds an arm when it walks with its gait.
+    pub fn posture(&self) -> Posture {
+        let max_crouch = (self.gait.height - CROUCHING_HEIGHT).clamp(0.0, MAX_CROUCH);
+        Posture { rise: self.gait.height - self.legs.height, max_crouch }
     }
 
     /// The least and the greatest distance between the pads that the jaws' limits allow.
@@ -165,13 +162,6 @@ impl Body {
         let limits = &self.limits[JAWS_JOINT];
         let gap = |angle: &f64| 2.0 * angle * self.arm.pinion;
         gap(limits.start())..=gap(limits.end())
-    }
-
-    /// The indices of two pockets whose eggs would lie against or on top of each other, with the earlier one first.
-    pub fn find_overlapping_pockets(&self, egg_width: f64) -> Option<[usize; 2]> {
-        let on_floor = |pocket: usize| DVec3::from(self.arm.pockets[pocket]).truncate();
-        let mut pairs = (0..self.arm.pockets.len()).flat_map(|later| (0..later).map(move |earlier| [earlier, later]));
-        pairs.find(|&[earlier, later]| on_floor(earlier).distance(on_floor(later)) < egg_width)
     }
 
     /// The radius of the circle that holds the standing body's hips, knees and feet, its resting arm and its pockets.
@@ -280,15 +270,15 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
-    use crate::body::Gait;
+    use crate::body::spotmicro::Gait;
 
     #[test]
     fn the_reference_body_works_with_each_gait_and_fits_the_default_radius() {
         let mission = MissionConfig::default();
         for gait in [Gait::default(), Gait::WALK, Gait::INITIAL_TROT] {
-            let body = Body { gait, ..Body::default() };
+            let body = SpotMicro { gait, ..SpotMicro::default() };
             assert_eq!(body.check_legs(), Ok(()), "{gait:?}");
-            assert_eq!(body.check_arm(mission.reach), Ok(()), "{gait:?}");
+            assert_eq!(body.check_arm(mission.reach, body.posture()), Ok(()), "{gait:?}");
             assert!((body.radius() - mission.radius).abs() < 0.02, "{}", body.radius());
         }
     }
@@ -297,7 +287,7 @@ mod tests {
     fn a_leg_joint_that_can_hardly_move_is_named() {
         let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
         for _ in 0..40 {
-            let mut body = Body { gait: Gait::WALK, ..Body::default() };
+            let mut body = SpotMicro { gait: Gait::WALK, ..SpotMicro::default() };
             let joint = rng.random_range(0..FIRST_ARM_JOINT);
             let angle = rng.random_range(body.limits[joint].clone());
             body.limits[joint] = angle..=angle + 0.02;

@@ -1,0 +1,77 @@
+//! The guard that a controller starts beside itself, and the socket between the two. Each byte on it is a heartbeat.
+
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use clutch_bus::Clock;
+
+use super::WheelGuard;
+use crate::{Fault, Watchdog};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The controller's end. The guard ends when this is dropped.
+pub struct GuardProcess {
+    socket: UnixStream,
+    child: Child,
+}
+
+impl GuardProcess {
+    /// Starts a program that calls [`guard_wheels`] on its standard input, and waits until it does.
+    pub fn start(command: Command) -> Result<Self, Fault> {
+        Self::try_start(command)
+            .map_err(|cause| Fault(format!("the wheels' guard does not start ({cause}); see the log")))
+    }
+
+    fn try_start(mut command: Command) -> io::Result<Self> {
+        let (mut socket, other_end) = UnixStream::pair()?;
+        // In a group of its own, Ctrl-C and Ctrl-Z do not reach it.
+        let child = command.stdin(OwnedFd::from(other_end)).process_group(0).spawn()?;
+        // The command holds a copy of the other end, which would hide the guard's death.
+        drop(command);
+        socket.set_read_timeout(Some(START_TIMEOUT))?;
+        socket.read_exact(&mut [0])?;
+        socket.set_nonblocking(true)?;
+        Ok(Self { socket, child })
+    }
+}
+
+impl Watchdog for GuardProcess {
+    fn feed(&mut self) -> Result<(), Fault> {
+        let has_gone = |cause| Fault(format!("the wheels' guard has gone ({cause}); restart the controller"));
+        self.socket.write_all(&[0]).map_err(has_gone)
+    }
+}
+
+impl Drop for GuardProcess {
+    /// The guard has the port open, which would keep the next program out.
+    fn drop(&mut self) {
+        if self.socket.shutdown(std::net::Shutdown::Both).is_ok() {
+            self.child.wait().ok();
+        }
+    }
+}
+
+/// The guard's end. It returns once the controller has gone, and the wheels are stopped.
+pub fn guard_wheels(mut guard: WheelGuard, mut socket: UnixStream, clock: &dyn Clock) -> Result<(), Fault> {
+    let no_controller = |cause| Fault(format!("no controller is heard ({cause}); only a controller starts this guard"));
+    socket.set_read_timeout(Some(WheelGuard::POLL_PERIOD)).map_err(no_controller)?;
+    socket.write_all(&[0]).map_err(no_controller)?;
+    loop {
+        match socket.read(&mut [0; 64]) {
+            Ok(1..) => guard.feed(clock.now()),
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+            Ok(0) | Err(_) => break,
+        }
+        guard.poll(clock.now())?;
+    }
+    guard.trip();
+    while guard.poll(clock.now())? {
+        std::thread::sleep(WheelGuard::POLL_PERIOD);
+    }
+    Ok(())
+}
