@@ -11,6 +11,8 @@ pub struct Skeleton {
     pub legs: Vec<[Vec3A; 4]>,
     /// Closed lines around its other parts that stand out, such as wheels.
     pub outlines: Vec<Vec<Vec3A>>,
+    /// Points along its bumper, if it has one. That holds all of its other parts but the arm.
+    pub bumper: Vec<Vec3A>,
     /// `None` for a body whose arm is not simulated.
     pub arm: Option<ArmSkeleton>,
 }
@@ -47,7 +49,7 @@ impl Skeleton {
     pub(crate) fn points(&self) -> Vec<Vec3A> {
         let mut points = self.trunk.to_vec();
         points.extend(self.legs.iter().flatten());
-        points.extend(self.outlines.iter().flatten());
+        points.extend(self.bumper.iter().chain(self.outlines.iter().flatten().filter(|_| self.bumper.is_empty())));
         if let Some(arm) = self.arm {
             points.extend([arm.shoulder, arm.elbow, arm.wrist, arm.left_pad, arm.right_pad]);
         }

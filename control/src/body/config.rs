@@ -121,7 +121,7 @@ impl BodyConfig {
     pub fn radius(&self) -> f64 {
         match self.base {
             BaseKind::SpotMicro => self.spotmicro.radius(),
-            BaseKind::LeKiwi => LeKiwi::RADIUS,
+            BaseKind::LeKiwi => DIMENSIONS.bumper.radius,
             BaseKind::Remote => 0.0,
         }
     }
@@ -130,7 +130,7 @@ impl BodyConfig {
     pub fn mission_defaults(&self) -> MissionConfig {
         let mut mission = MissionConfig::default();
         if self.base == BaseKind::LeKiwi {
-            mission.radius = LeKiwi::RADIUS;
+            mission.radius = DIMENSIONS.bumper.radius;
         }
         mission.pockets = self.pockets().map_or(mission.pockets, |pockets| pockets.len() as u8);
         mission

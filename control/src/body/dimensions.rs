@@ -14,6 +14,7 @@ pub struct Dimensions {
     pub arm: Arm,
     pub basket: Basket,
     pub camera: Camera,
+    pub bumper: Bumper,
     pub tray: Tray,
     pub pads: Pads,
     pub walker: Walker,
@@ -58,6 +59,12 @@ pub struct Camera {
     pub pitch_deg: f64,
     pub board_side: f64,
     pub depth: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Bumper {
+    pub radius: f64,
+    pub height: f64,
 }
 
 #[derive(Debug, Deserialize)]

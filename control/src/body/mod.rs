@@ -15,7 +15,6 @@ mod config;
 pub mod dimensions;
 mod kinematics;
 pub mod lekiwi;
-mod nudge;
 mod remote;
 pub mod so101;
 pub mod spotmicro;

@@ -2,6 +2,7 @@
 //!
 //! Start reading at [`Collector::decide`], which says what the body does in each state.
 
+mod creep;
 mod inbox;
 mod nudging;
 mod waits;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use clutch_bus::messages::{Grasp, Odometry, Status, Twist};
 use clutch_bus::{Bus, BusError, Clock, GRASP, ODOMETRY, Publisher, Subscriber, Time};
+use creep::Creep;
 use inbox::{Inbox, View};
 use nudging::NudgeTimer;
 use parking_lot::Mutex;
@@ -40,6 +42,7 @@ pub(crate) struct Collector {
     jumps: JumpDetector,
     waits: Waits,
     nudging: NudgeTimer,
+    creep: Creep,
     /// It begins once the robot stands and sees.
     mission: Option<Mission>,
     /// The mission before, whose eggs the status still lists.
@@ -89,6 +92,7 @@ impl Collector {
             jumps: JumpDetector::new(&config),
             waits: Waits::default(),
             nudging: NudgeTimer::default(),
+            creep: Creep::default(),
             mission: None,
             last_mission: None,
             last_worked: Time::default(),
@@ -185,6 +189,7 @@ impl Collector {
         };
         self.body_state = self.body.step(&self.command, tick.elapsed)?;
         self.nudging.update(&self.command, &self.body_state.base, tick.elapsed.as_secs_f64());
+        self.creep.update(self.body_state.twist, tick.elapsed.as_secs_f64());
         let has_jumped = self.observe_odometry(tick);
 
         Ok(match (decision, machine.state()) {
@@ -231,8 +236,9 @@ impl Collector {
         match hold {
             None => {}
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
-            // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
-            Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
+            // A hen that a nudge has not moved may be cornered, so the robot then turns away from her. A round one can
+            // do that at once.
+            Some(Hold::Hen) if !self.body.base.is_round() && self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
                 return Ok(if self.body_state.base.is_nudging || self.nudging.is_due() { nudge } else { wait });
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}
@@ -262,7 +268,7 @@ impl Collector {
         let input = MissionInput {
             seconds: tick.elapsed.min(2 * CONTROL_PERIOD).as_secs_f64(),
             body_pose,
-            last_twist: self.command.twist,
+            last_twist: self.body_state.twist,
             finished_grasp: self.body_state.arm.finished_grasp,
             grasp_result: self.body_state.arm.result,
             free_pocket: machine.saved.free_pocket(config.pockets),
@@ -277,8 +283,12 @@ impl Collector {
         {
             return Ok(wait);
         }
-        if twist != Twist::default() && self.hens.may_be_at_its_side(tick.now) && self.nudging.is_due() {
-            return Ok(nudge);
+        if twist != Twist::default() && self.hens.may_be_at_its_side(tick.now) {
+            if self.body.base.is_round() {
+                self.creep.limit(&mut twist);
+            } else if self.nudging.is_due() {
+                return Ok(nudge);
+            }
         }
         tick.speed_limit.apply(&mut twist, config.max_speed, config.max_turn_rate);
         Ok(Decision::Command(BodyCommand { twist, grasp, ..BodyCommand::stand() }))

@@ -6,7 +6,7 @@ use std::ops::Range;
 use clutch_control::body::dimensions::DIMENSIONS;
 use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 use clutch_dataset::synthetic::{Vec2, vec2};
-use glam::{DVec2, IVec2, Vec3A, dvec2};
+use glam::{IVec2, Vec3A, dvec2};
 
 use super::Coop;
 
@@ -81,14 +81,10 @@ impl ArmSize {
     }
 }
 
-/// Of the circle that holds a base. On wheels, the printed baskets stand out furthest.
+/// Of the circle that holds a base.
 fn base_radius(body: &BodyConfig) -> f32 {
     if body.base == BaseKind::LeKiwi {
-        let basket = &DIMENSIONS.basket;
-        let to_corner = DVec2::from(basket.pocket_size) / 2.0 - basket.corner_radius;
-        let corners =
-            basket.pockets.iter().map(|&[x, y, _]| (dvec2(x, y).abs() + to_corner).length() + basket.corner_radius);
-        return corners.fold(0.0, f64::max) as f32;
+        return DIMENSIONS.bumper.radius as f32;
     }
     let legs = &body.spotmicro.legs;
     let [hip_x, hip_y, _] = legs.hip(0);

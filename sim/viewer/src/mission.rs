@@ -78,7 +78,8 @@ pub(crate) fn log_state(stream: &RecordingStream, state: &SimulationState) -> Re
 fn limbs(robot: &Skeleton) -> LineStrips3D {
     let strip = |points: &[Vec3A]| -> Vec<[f32; 3]> { points.iter().map(|point| point.to_array()).collect() };
     let mut strips: Vec<Vec<[f32; 3]>> = robot.legs.iter().map(|leg| strip(leg)).collect();
-    strips.extend(robot.outlines.iter().map(|outline| strip(&[outline, &outline[..1]].concat())));
+    let outlines = robot.outlines.iter().chain([&robot.bumper]);
+    strips.extend(outlines.filter_map(|outline| Some(strip(&[outline, outline.get(..1)?].concat()))));
     if let Some(arm) = robot.arm {
         let above = |pad: Vec3A| arm.palm.unwrap_or(pad.with_z(arm.wrist.z));
         strips.push(strip(&[arm.shoulder, arm.elbow, arm.wrist, arm.palm.unwrap_or(arm.wrist)]));

@@ -10,7 +10,6 @@ use glam::{DVec2, DVec3, dvec3};
 use super::LeKiwi;
 use super::kinematics::OmniKinematics;
 use crate::body::attitude::{Attitude, AttitudeFilter};
-use crate::body::nudge::Nudge;
 use crate::body::{Base, BaseCommand, BaseState, TopSpeeds};
 use crate::drivers::feetech::{Mode, Register, STEP_ANGLE, STEPS_PER_TURN, ServoGroup, WHEEL_SERVOS};
 use crate::safety::BatteryGauge;
@@ -38,7 +37,6 @@ pub(in crate::body) struct OmniBase {
     imu: Option<Box<dyn Imu>>,
     attitude_filter: AttitudeFilter,
     battery_gauge: BatteryGauge,
-    nudge: Nudge,
     is_on: bool,
     /// What the wheels were last told, in radians a second.
     speeds: DVec3,
@@ -74,7 +72,6 @@ impl OmniBase {
             imu,
             attitude_filter: AttitudeFilter::default(),
             battery_gauge: BatteryGauge::new(model.battery_thresholds),
-            nudge: Nudge::default(),
             is_on: false,
             speeds: DVec3::ZERO,
             was_moving: false,
@@ -126,18 +123,8 @@ impl OmniBase {
     }
 
     /// The wheels' speeds for a command. If one would be too fast, all are slowed, so the base keeps to its curve.
-    fn desired_speeds(&mut self, command: &BaseCommand, seconds: f64) -> DVec3 {
-        if command.nudge {
-            self.nudge.begin();
-        }
-        let Twist { linear, angular } = command.twist;
-        let velocity = if self.nudge.is_under_way() {
-            let before = self.nudge.shift;
-            self.nudge.advance(seconds);
-            ((self.nudge.shift - before) / seconds).extend(0.0)
-        } else {
-            dvec3(linear.x, linear.y, angular.z)
-        };
+    fn desired_speeds(&self, Twist { linear, angular }: Twist) -> DVec3 {
+        let velocity = dvec3(linear.x, linear.y, angular.z);
         let speeds = self.kinematics.wheels(if velocity.is_finite() { velocity } else { DVec3::ZERO });
         speeds / (speeds.abs().max_element() / MAX_WHEEL_SPEED).max(1.0)
     }
@@ -151,7 +138,7 @@ impl OmniBase {
             is_down: !self.is_on,
             is_moving: self.speeds != DVec3::ZERO,
             is_stepping: false,
-            is_nudging: self.nudge.is_under_way(),
+            is_nudging: false,
             is_blocked,
             volts: self.battery_gauge.volts(),
             battery_level: self.battery_gauge.level(),
@@ -187,13 +174,12 @@ impl Base for OmniBase {
         if command.hold || !command.up || self.rest_left > 0.0 {
             self.speeds = DVec3::ZERO;
         } else {
-            let desired = self.desired_speeds(command, seconds);
+            let desired = self.desired_speeds(command.twist);
             self.speeds = self.speeds.move_towards(desired, MAX_WHEEL_ACCELERATION * seconds);
         }
         self.was_moving = self.speeds != DVec3::ZERO || command.arm.has_moved;
 
         if self.is_on && !command.up && !command.hold && !command.arm.is_working {
-            self.nudge = Nudge::default();
             stop(&mut self.wheels)?;
             self.is_on = false;
         }
@@ -208,12 +194,15 @@ impl Base for OmniBase {
 
     fn switch_off(&mut self) {
         self.speeds = DVec3::ZERO;
-        self.nudge = Nudge::default();
         self.is_on = false;
         self.wheels.cut_torque();
     }
 
     fn is_local(&self) -> bool {
+        true
+    }
+
+    fn is_round(&self) -> bool {
         true
     }
 

@@ -20,11 +20,6 @@ pub struct LeKiwi {
     pub battery_thresholds: BatteryThresholds,
 }
 
-impl LeKiwi {
-    /// Of the circle that holds the base with its baskets.
-    pub const RADIUS: f64 = 0.2;
-}
-
 impl Default for LeKiwi {
     /// The kit for 12 V, whose battery has three lithium cells.
     fn default() -> Self {

@@ -7,7 +7,7 @@ use clutch_geometry::BodyPose;
 
 use super::joints::Joints;
 use super::kinematics::{HandPose, forward_kinematics};
-use super::motions::{GRASP_DEPTH, Step, egg_height};
+use super::motions::{GRASP_DEPTH, REST, Step, egg_height};
 use super::segment::Segment;
 use super::{Angles, JAW, So101};
 use crate::body::arm::{EggWidth, spare_reach};
@@ -306,6 +306,10 @@ impl So101Arm {
                 return segment.advance(&self.model, &mut self.target, seconds);
             }
             Step::Settle => return self.has_settled(),
+            Step::Rest => {
+                let may_stay = self.purpose == Purpose::Pick && self.segment.is_none() && self.has_egg();
+                return (may_stay || self.move_hand(REST, TRAVEL_SPEED, seconds)) && self.crouch == self.crouch_goal;
+            }
             Step::Descend(metres) => return self.descend(metres, seconds),
             Step::Rise(metres) => {
                 let has_risen = self.move_hand(here.raised(metres), 2.0 * DESCENT_SPEED, seconds);

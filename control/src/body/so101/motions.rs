@@ -16,7 +16,7 @@ use crate::body::arm::EggWidth;
 use crate::body::dimensions::DIMENSIONS;
 
 /// Where the hand waits: on the ring, out of view, and within the circle in which the body turns.
-const REST: HandPose = HandPose { azimuth: 1.0, radius: 0.145, height: 0.105, pitch: 1.1, roll: FRAC_PI_2 };
+pub(super) const REST: HandPose = HandPose { azimuth: 1.35, radius: 0.145, height: 0.105, pitch: 1.1, roll: FRAC_PI_2 };
 /// Switched off, the arm lies against its stops: turned aside, folded back, and with the hand up.
 const PARKED: Angles = [-1.75, -1.7, 1.53, -1.6, -1.52, 0.0];
 /// An egg's middle is held this far from the fingertips.
@@ -34,7 +34,7 @@ const MAX_EGG_HEIGHT: f64 = 0.025;
 const MIN_EGG_HEIGHT: f64 = 0.017;
 /// Jaws that close across the arm lean outwards by this angle, which keeps the hand off a wall behind the egg. To reach
 /// further, the hand leans in such steps, up to a limit.
-const USUAL_TILT: f64 = 0.35;
+const USUAL_TILT: f64 = 0.55;
 const TILT_STEP: f64 = 0.05;
 const MAX_TILT: f64 = 0.65;
 /// A hand must be able to go this much further out, since a straight arm has no play.
@@ -61,6 +61,8 @@ pub(super) enum Step {
     Turn(Angles),
     /// Wait until the arm, the jaw and the base have got there.
     Settle,
+    /// Move the hand to rest, and wait for the base. One that has just picked an egg stays, since a stow comes next.
+    Rest,
     /// Move the hand down by this much, or until it touches something.
     Descend(f64),
     /// Move the hand up by this much.
@@ -176,7 +178,7 @@ impl So101 {
         } else {
             steps.push(Step::Turn(self.angles_for(ring)));
         }
-        steps.extend([Step::Crouch(0.0), Step::Move(REST), Step::Settle, Step::Grip(0.0), Step::PutDown]);
+        steps.extend([Step::Crouch(0.0), Step::Rest, Step::Grip(0.0), Step::PutDown]);
         steps
     }
 
@@ -240,7 +242,7 @@ fn on_ring(pose: HandPose) -> HandPose {
 }
 
 /// From rest down to a pose, where the jaws act, and back.
-fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 12] {
+fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 11] {
     [
         Step::Crouch(posture.max_crouch),
         Step::Move(HandPose { roll: pose.roll.midpoint(REST.roll), ..on_ring(pose) }),
@@ -252,8 +254,7 @@ fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 12] {
         Step::Rise(HOVER_HEIGHT),
         Step::Move(HandPose { roll: REST.roll, ..on_ring(pose) }),
         Step::Crouch(0.0),
-        Step::Move(REST),
-        Step::Settle,
+        Step::Rest,
     ]
 }
 

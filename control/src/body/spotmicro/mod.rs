@@ -1,7 +1,7 @@
 //! The walker: a SpotMicro quadruped, and the small arm with sprung jaws that was designed for it.
 //!
 //! The `gait` turns a velocity into four foot positions, and each `leg` turns its foot's position into joint angles.
-//! A walk's `sway` keeps the trunk over the feet. The `quadruped` joins them into a base.
+//! A walk's `sway` keeps the trunk over the feet, and a `nudge` moves a hen aside. The `quadruped` joins them into a base.
 //!
 //! The `arm_trajectory` turns a grasp into poses of the gripper, whose `grip` suits the egg, and the `arm` turns those
 //! into joint angles. The `sprung_arm` joins them into an arm. `check` finds dimensions that cannot work.
@@ -13,6 +13,7 @@ mod gait;
 mod grip;
 mod joints;
 mod leg;
+mod nudge;
 mod quadruped;
 mod servo_board;
 mod sprung_arm;

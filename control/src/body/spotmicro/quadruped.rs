@@ -10,7 +10,7 @@ use super::joints::{LEG_COUNT, LegAngles, leg_angles};
 use super::{JointAngles, ServoBoard, SpotMicro, join_limbs};
 use crate::body::attitude::{Attitude, AttitudeFilter};
 use crate::body::kinematics::smoothstep;
-use crate::body::nudge::Nudge;
+use super::nudge::Nudge;
 use crate::body::{Base, BaseCommand, BaseState, Posture, TopSpeeds};
 use crate::safety::BatteryGauge;
 use crate::{Battery, Fault, Imu, OdometryCorrection};

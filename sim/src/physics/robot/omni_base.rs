@@ -5,7 +5,8 @@
 use std::f32::consts::TAU;
 
 use clutch_control::body::dimensions::DIMENSIONS;
-use clutch_dataset::synthetic::vec2;
+use clutch_dataset::synthetic::{Vec2, vec2};
+use glam::Vec3A;
 use rapier3d::prelude::*;
 
 use super::links::{cuboid, in_world, vector};
@@ -15,14 +16,16 @@ use crate::physics::{EGG_GROUP, FIXED_GROUP, ROBOT_GROUP, Surface, Terrain, inte
 use crate::planar_pose::PlanarPose;
 use crate::skeleton::Skeleton;
 
-/// The plates, the wheels' servos and the battery; each wheel; the Jetson in its tray; and the camera on its mast.
+/// The plates, the wheels' servos and the battery; each wheel; the Jetson in its tray; the camera on its mast; and the bumper.
 const CHASSIS_MASS: f32 = 1.2;
 const WHEEL_MASS: f32 = 0.2;
 const TRAY_MASS: f32 = 0.3;
 const CAMERA_MASS: f32 = 0.06;
+const BUMPER_MASS: f32 = 0.15;
 /// A wheel's collider is this much smaller than it is, so that it never meets the boards under the litter.
 const WHEEL_INSET: f32 = 0.003;
 const POINTS_PER_WHEEL: u8 = 8;
+const POINTS_PER_BUMPER: u8 = 48;
 
 struct Wheel {
     /// In the chassis's frame.
@@ -36,8 +39,6 @@ struct Wheel {
 pub(super) struct OmniBase {
     chassis: RigidBodyHandle,
     wheels: [Wheel; 3],
-    /// The middle of the camera, and half of its size.
-    camera: [Vector; 2],
 }
 
 impl OmniBase {
@@ -68,6 +69,11 @@ impl OmniBase {
         let camera_centre = deck + vector(camera.lens) - Vector::X * half_size.x;
         add(Surface::Frame.collider(cuboid(half_size).translation(camera_centre)).mass(CAMERA_MASS));
 
+        let half_height = DIMENSIONS.bumper.height as f32 / 2.0;
+        let bumper = ColliderBuilder::cylinder(half_height, DIMENSIONS.bumper.radius as f32)
+            .position(along(Vector::Z * (base.underside_height as f32 + half_height), Vector::Z));
+        add(Surface::Frame.collider(bumper).mass(BUMPER_MASS));
+
         let wheels = std::array::from_fn(|wheel| {
             let axle = Rotation::from_rotation_z(base.wheel_bearings_deg[wheel].to_radians() as f32) * Vector::X;
             let centre = axle * base.wheel_distances[wheel] as f32 + Vector::Z * wheel_radius();
@@ -76,7 +82,7 @@ impl OmniBase {
             add(Surface::Foot.collider(shape.position(along(centre, axle))).collision_groups(groups).mass(WHEEL_MASS));
             Wheel { centre, axle, contact: WheelContact::default(), speed: 0.0 }
         });
-        Self { chassis, wheels, camera: [camera_centre, half_size] }
+        Self { chassis, wheels }
     }
 
     pub(super) fn chassis(&self) -> RigidBodyHandle {
@@ -124,15 +130,14 @@ impl OmniBase {
                 |step| Rotation::from_axis_angle(wheel.axle, TAU * f32::from(step) / f32::from(POINTS_PER_WHEEL));
             (0..POINTS_PER_WHEEL).map(|step| place(centre + turn(step) * Vector::Z * wheel_radius())).collect()
         };
-        let [camera, half_size] = self.camera;
+        // A circle that turns moves into nothing, so its points keep their directions in the pen.
+        let centre = place(Vector::Z * (base.underside_height + DIMENSIONS.bumper.height) as f32);
+        let direction = |step| Vec2::from_angle(TAU * f32::from(step) / f32::from(POINTS_PER_BUMPER));
+        let bumper = (0..POINTS_PER_BUMPER).map(|step| centre + Vec3A::from(direction(step).extend(0.0)) * DIMENSIONS.bumper.radius as f32);
         Skeleton {
             trunk: signs.map(|signs| place(signs * vector([half_side, half_side, base.deck_height]))),
-            outlines: self
-                .wheels
-                .iter()
-                .map(outer_rim)
-                .chain([signs.map(|signs| place(camera + signs * half_size)).into()])
-                .collect(),
+            outlines: self.wheels.iter().map(outer_rim).collect(),
+            bumper: bumper.collect(),
             ..Skeleton::default()
         }
     }

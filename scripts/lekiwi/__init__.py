@@ -1,0 +1,1 @@
+"""What surrounds a LeKiwi: the parts to print for it, and stand-ins that `clutch` is checked against."""
