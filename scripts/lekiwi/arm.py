@@ -38,6 +38,10 @@ class Kit:
         self.servos = [joint.servo for joint in self.joints] + self.wheels
         self.hold(FOLDED)
 
+    @property
+    def wheel_speeds(self) -> list[int]:
+        return [wheel.wheel_speed for wheel in self.wheels]
+
     def hold(self, angles: list[float]) -> None:
         for joint, angle in zip(self.joints, angles, strict=True):
             joint.angle = angle

@@ -37,10 +37,10 @@ class Attempt:
     strikes: list[str]
 
 
-def fill_basket(program: Path, seed: int) -> list[Attempt]:
+def fill_basket(program: Path, seed: int, egg_count: int = POCKETS) -> list[Attempt]:
     """One robot fills its pockets, so each egg is stowed beside those before it."""
     rng = random.Random(seed)
-    widths = [rng.uniform(0.035, 0.05) for _ in range(POCKETS)]
+    widths = [rng.uniform(0.035, 0.05) for _ in range(egg_count)]
     kit = Kit(seed)
     physics = Physics(kit, [Egg(width, width * rng.uniform(1.25, 1.4)) for width in widths])
     bus = ServoBus(kit.servos, physics.move_joints)
@@ -63,7 +63,7 @@ def fill_basket(program: Path, seed: int) -> list[Attempt]:
     bus.close()
     return [
         Attempt(names[egg], claims[egg], physics.is_in_basket(egg), physics.peak_forces[egg], sorted(physics.strikes))
-        for egg in range(POCKETS)
+        for egg in range(egg_count)
     ]
 
 
@@ -87,7 +87,7 @@ def main() -> None:
     wrong = sum(each.is_claimed != each.is_stowed for each in attempts)
     forces = sorted(each.peak_force for each in attempts)
     print(f"{stowed} of {len(attempts)} eggs were stowed, and {wrong} were reported wrongly")
-    print(f"the peak force on an egg was {forces[len(forces) // 2]:.1f} N in the median, and {forces[-1]:.1f} N at most")
+    print(f"the peak force on an egg: median {forces[len(forces) // 2]:.1f} N, largest {forces[-1]:.1f} N")
     if stowed < MIN_STOWED_SHARE * len(attempts) or forces[-1] >= MAX_FORCE or any(each.strikes for each in attempts):
         sys.exit(f"missed: {MIN_STOWED_SHARE:.0%} stowed, with under {MAX_FORCE:.0f} N, and with nothing struck")
 

@@ -1,4 +1,4 @@
-"""The makers' model of the arm in MuJoCo, with our baskets, mast and tray, and with backlash. A stand-in drives it."""
+"""The makers' model of the arm in MuJoCo, with our printed parts and with backlash. A stand-in drives it."""
 
 import itertools
 import math
@@ -9,10 +9,9 @@ import numpy as np
 
 from .arm import FOLDED, JOINTS, Kit
 from .dimensions import DIMENSIONS, ROBOTS
-from .servo_bus import P_GAIN, STEP_ANGLE, TORQUE_LIMIT, Request
+from .servo_bus import CONTROL_PERIOD, P_GAIN, STEP_ANGLE, TORQUE_LIMIT, Request
 
 MODEL_FILE = ROBOTS / "lekiwi_egg.xml"
-CONTROL_PERIOD = 0.02
 BACKLASH = math.radians(1)
 # In newton metres. With its default gain, a servo gives by 2° under half of that.
 STALL_TORQUE = 2.94
@@ -21,6 +20,8 @@ EGG_DENSITY = 1080
 # A harder touch within the robot is a strike, unless it is on a pocket's padding or between the parts of a folded arm.
 MIN_STRIKE_FORCE = 0.5
 RESTING_PARTS = ["lower_arm", "shoulder"]
+BUMPER_SEGMENTS = 48
+BUMPER_THICKNESS = 0.004
 DECK = np.array([0, 0, DIMENSIONS["base"]["deck_height"]])
 
 
@@ -60,9 +61,25 @@ def add_fittings(spec: mujoco.MjSpec) -> None:
     add_box("tray", np.array([tray["centre_ahead"], 0, tray["size"][2] / 2]), tray["size"])
 
 
+def add_bumper(spec: mujoco.MjSpec) -> None:
+    """Adds the ring as short straight pieces, since MuJoCo would fill a hollow mesh."""
+    radius, height = DIMENSIONS["bumper"]["radius"], DIMENSIONS["bumper"]["height"]
+    middle_radius = radius - BUMPER_THICKNESS / 2
+    middle_height = DIMENSIONS["base"]["underside_height"] + height / 2
+    for index, bearing in enumerate(np.linspace(0, math.tau, BUMPER_SEGMENTS, endpoint=False)):
+        spec.body("chassis").add_geom(
+            name=f"bumper {index}",
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            pos=[middle_radius * math.cos(bearing), middle_radius * math.sin(bearing), middle_height],
+            quat=[math.cos(bearing / 2), 0, 0, math.sin(bearing / 2)],
+            size=[BUMPER_THICKNESS / 2, radius * math.tan(math.pi / BUMPER_SEGMENTS), height / 2],
+        )
+
+
 def build_model(eggs: list[Egg]) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_file(str(MODEL_FILE))
     add_fittings(spec)
+    add_bumper(spec)
     for name in JOINTS:
         joint = spec.joint(name)
         play = joint.parent.add_joint(spec.find_default("backlash"), name=f"{name} play", axis=joint.axis)
@@ -109,7 +126,8 @@ class Physics:
         basket = DIMENSIONS["basket"]
         above_floors = self.data.body(f"egg {egg}").xpos - DECK - np.array(basket["pockets"])
         is_over = np.all(np.abs(above_floors[:, :2]) < np.array(basket["pocket_size"]) / 2, axis=1)
-        return bool(np.any(is_over & (above_floors[:, 2] > 0) & (above_floors[:, 2] < self.eggs[egg].length / 2 + 0.002)))
+        is_down = (above_floors[:, 2] > 0) & (above_floors[:, 2] < self.eggs[egg].length / 2 + 0.002)
+        return bool(np.any(is_over & is_down))
 
     def move_joints(self, request: Request) -> None:
         if not request.is_tick:

@@ -17,6 +17,8 @@ HEADER = b"\xff\xff"
 BROADCAST = 0xFE
 STEPS = 4096
 STEP_ANGLE = math.tau / STEPS
+# The controller reads its servos once in so many seconds.
+CONTROL_PERIOD = 0.02
 
 
 class Servo:
@@ -54,6 +56,10 @@ class Servo:
         self.set_word(MIN_POSITION, low)
         self.set_word(MAX_POSITION, high)
         self.stored = self.memory[:TORQUE_ENABLE]
+
+    @property
+    def id(self) -> int:
+        return self.memory[ID]
 
     @property
     def position(self) -> int:
@@ -100,7 +106,7 @@ class Request:
     @property
     def is_tick(self) -> bool:
         """Whether it is the read of the arm's feedback, with which each of the controller's periods begins."""
-        return self.instruction == SYNC_READ and self.parameters[0] == TORQUE_ENABLE and self.parameters[1] > 1 and 1 in self.parameters[2:]
+        return any(servo_id == 1 and address == TORQUE_ENABLE and size > 1 for servo_id, address, size in self.reads())
 
     def writes(self) -> Iterator[tuple[int, int, bytes]]:
         """Each id that it writes to, with the address and the data."""
@@ -126,7 +132,7 @@ def checksum(body: bytes) -> int:
 
 
 class ServoBus:
-    """Answers on `port` until it is closed. `move_joints` is called before each answer, and turns the joints' shafts."""
+    """Answers on `port` until it is closed. `move_joints` turns the joints' shafts before each answer."""
 
     def __init__(self, servos: list[Servo], move_joints: Callable[[Request], None] | None = None) -> None:
         self.servos = servos
@@ -178,7 +184,7 @@ class ServoBus:
             servo.shaft_steps += servo.wheel_speed * (request.time - self._last_time)
         self._last_time = request.time
         self._move_joints(request)
-        by_id = [(servo.memory[ID], servo) for servo in self.servos if servo.is_connected]
+        by_id = [(servo.id, servo) for servo in self.servos if servo.is_connected]
         for servo_id, address, data in request.writes():
             for own_id, servo in by_id:
                 if servo_id in (own_id, BROADCAST):
@@ -188,7 +194,9 @@ class ServoBus:
             if answering := [servo for own_id, servo in by_id if own_id == servo_id]:
                 body = bytes([servo_id, length + 2, answering[0].memory[STATUS]]) + answering[0].read(address, length)
                 self._replies += 1
-                is_damaged = len(answering) > 1 or (self.damage_interval > 0 and self._replies % self.damage_interval == 0)
+                is_noisy = self.damage_interval > 0 and self._replies % self.damage_interval == 0
+                # Servos that share an id talk over each other.
+                is_damaged = is_noisy or len(answering) > 1
                 replies += HEADER + body + bytes([checksum(body) ^ is_damaged])
         os.write(self._own_end, replies)
         self.requests.append(request)
