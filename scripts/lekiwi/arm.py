@@ -8,6 +8,7 @@ from .servo_bus import STEP_ANGLE, STEPS, Servo
 
 JOINTS = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
 STOPS_DEG = [(-110, 110), (-100, 100), (-97, 97), (-95, 95), (-157, 163), (-10, 100)]
+WRIST = JOINTS.index("wrist_flex")
 ROLL = JOINTS.index("wrist_roll")
 # Folded, with the hand up, in radians.
 FOLDED = [-1.7, -1.7, 1.57, -1.6, -1.5, 0.0]
@@ -48,9 +49,17 @@ class Kit:
 
     def calibrate(self) -> str:
         """Stores an exact calibration in the servos, and returns it as the keys of Clutch's table [feetech]."""
+        return self._store_calibration(unmeasured=[ROLL]) + "corrections_deg = [0, 0, 0, 0]\n"
+
+    def calibrate_as_lerobot(self) -> str:
+        """The same, but without the wrist's stops, and before the camera has confirmed any zero."""
+        return self._store_calibration(unmeasured=[WRIST, ROLL])
+
+    def _store_calibration(self, unmeasured: list[int]) -> str:
         offsets = [int(joint.zero_steps) - STEPS // 2 for joint in self.joints]
         ranges = [[STEPS // 2 + round(math.radians(stop) / STEP_ANGLE) for stop in stops] for stops in STOPS_DEG]
-        ranges[ROLL] = [0, STEPS - 1]
+        for index in unmeasured:
+            ranges[index] = [0, STEPS - 1]
         for joint, offset, (low, high) in zip(self.joints, offsets, ranges, strict=True):
             joint.servo.store_calibration(offset, low, high)
-        return f"homing_offsets = {offsets}\nranges = {ranges}\ncorrections_deg = [0, 0, 0, 0]\n"
+        return f"homing_offsets = {offsets}\nranges = {ranges}\n"

@@ -134,3 +134,11 @@ def test_an_arm_that_was_calibrated_again_elsewhere_is_refused(clutch: Clutch, k
     robot = clutch.start("run --engine cpu --model", CLEAR_FLOOR_MODEL)
     robot.wait_for("the servo shoulder_lift (id 2) has a homing offset of 5")
     assert not any(powers(request, servo.id) for request in bus.requests for servo in kit.servos)
+
+
+def test_an_arm_that_the_camera_has_not_measured_is_refused(clutch: Clutch, kit: Kit, bus: ServoBus) -> None:
+    clutch.configure(bus.port, kit.calibrate_as_lerobot(), EMPTY_PEN)
+    controller = clutch.start("control")
+    controller.wait_for("run `clutch calibrate arm`")
+    assert controller.finish() != 0
+    assert not any(powers(request, servo.id) for request in bus.requests for servo in kit.servos)
