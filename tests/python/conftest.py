@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+
 from lekiwi.arm import Kit
 from lekiwi.program import Clutch
 from lekiwi.servo_bus import ServoBus

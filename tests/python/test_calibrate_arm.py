@@ -5,6 +5,7 @@ import tomllib
 from contextlib import closing
 
 import pytest
+
 from lekiwi.arm import Kit
 from lekiwi.card_camera import CardCamera, Mount
 from lekiwi.physics import MODEL_FILE

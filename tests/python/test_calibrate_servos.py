@@ -4,6 +4,7 @@ import math
 import tomllib
 
 import pytest
+
 from lekiwi.arm import ROLL, STOPS_DEG, Kit
 from lekiwi.program import Clutch, Process
 from lekiwi.servo_bus import HOMING_OFFSET, ID, MAX_POSITION, MIN_POSITION, STEP_ANGLE, STEPS, Servo, ServoBus

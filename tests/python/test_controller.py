@@ -1,6 +1,7 @@
 """`clutch run` on the servos' stand-in: limits before motion, a noisy bus, and faults."""
 
 import pytest
+
 from lekiwi.arm import Kit
 from lekiwi.mission import CLEAR_FLOOR_MODEL, EMPTY_PEN, start_driving, start_mission, start_robot
 from lekiwi.program import Clutch, Process

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from lekiwi.grasps import MAX_FORCE, fill_basket
 from lekiwi.physics import MODEL_FILE
 

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from lekiwi.arm import Kit
 from lekiwi.mission import EMPTY_PEN, start_driving
 from lekiwi.program import Clutch, Process
@@ -17,6 +18,12 @@ def robot(clutch: Clutch, bus: ServoBus, kit: Kit) -> Process:
     return start_driving(clutch, kit)
 
 
+def send_signal(robot: Process, fatal_signal: signal.Signals) -> None:
+    """Returns once it has taken effect."""
+    robot.child.send_signal(fatal_signal)
+    os.waitid(os.P_PID, robot.child.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+
+
 def wheel_guard_pid(robot: Process) -> int:
     threads = Path(f"/proc/{robot.child.pid}/task")
     children = [int(pid) for file in threads.glob("*/children") for pid in file.read_text().split()]
@@ -26,8 +33,7 @@ def wheel_guard_pid(robot: Process) -> int:
 
 @pytest.mark.parametrize("fatal_signal", [signal.SIGKILL, signal.SIGSTOP], ids=lambda each: each.name)
 def test_the_wheels_stop_and_the_arm_holds(robot: Process, kit: Kit, fatal_signal: signal.Signals) -> None:
-    robot.child.send_signal(fatal_signal)
-    os.waitid(os.P_PID, robot.child.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+    send_signal(robot, fatal_signal)
     robot.wait_until(lambda: not any(kit.wheel_speeds))
     assert all(joint.servo.is_on for joint in kit.joints)
 
@@ -43,11 +49,12 @@ def test_the_service_takes_over_when_both_are_killed(robot: Process, clutch: Clu
     service.wait_for("guarding the servos")
     robot.wait_until(lambda: all(kit.wheel_speeds))
 
-    # A frozen guard cannot react to its controller's death.
+    # Both are frozen first, so that neither can react to the other's death.
     guard = wheel_guard_pid(robot)
     os.kill(guard, signal.SIGSTOP)
-    robot.child.kill()
+    send_signal(robot, signal.SIGSTOP)
     os.kill(guard, signal.SIGKILL)
+    robot.child.kill()
     service.wait_for("no controller has the servos, so they are switched off")
     service.wait_until(lambda: not any(servo.is_on for servo in kit.servos))
     assert [wheel.word(GOAL_SPEED) for wheel in kit.wheels] == [0, 0, 0]

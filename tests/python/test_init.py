@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+
 from lekiwi.arm import JOINTS, Kit
 from lekiwi.dimensions import REPOSITORY
 from lekiwi.program import Clutch

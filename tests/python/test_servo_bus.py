@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pytest
 import scservo_sdk as sdk
+
 from lekiwi.arm import Kit
 from lekiwi.program import MAX_WAIT
 from lekiwi.servo_bus import STATUS, ServoBus
