@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
+
 import torch_network
 
 ROUNDS = 5

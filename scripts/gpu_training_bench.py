@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
+
 from torch_network import Network
 
 STEPS = 150

@@ -28,12 +28,14 @@ class Campaign:
     missions_with_hen_contact: float
     missions_with_obstacle_contact: float = 1.0
     wall_error_m: float | None = None
+    flags: str = "--coop {name}"
 
 
 CAMPAIGNS = {
     "bare": Campaign(6000, 5, 45, collected=0.95, broken=0.0, missions_with_hen_contact=0.0),
     "furnished": Campaign(8000, 10, 100, 0.90, 0.01, 0.10, missions_with_obstacle_contact=0.02, wall_error_m=0.1),
     "large": Campaign(9000, 2, 20, 0.85, 0.01, 0.25, missions_with_obstacle_contact=0.05, wall_error_m=0.2),
+    "lekiwi": Campaign(10000, 5, 50, 0.90, 0.01, 0.10, 0.02, wall_error_m=0.1, flags="--body lekiwi --litter 5"),
 }
 
 
@@ -56,6 +58,8 @@ def missed_targets(campaign: Campaign, runs: list[Run]) -> list[str]:
     ended = sum(run["state"] == "done" for run in runs)
     print(f"  {total}")
     print(f"  {with_hen} touched an unseen hen, {with_obstacle} struck an obstacle, and {ended} ended in time")
+    if total["collected"]:
+        print(f"  {sum(run['seconds'] for run in runs) / 60 / total['collected']:.1f} minutes for each collected egg")
     targets = {
         f"{campaign.collected:.0%} collected": total["collected"] >= campaign.collected * total["reachable"],
         f"at most {campaign.broken:.0%} broken": total["broken"] <= campaign.broken * total["eggs"],
@@ -111,7 +115,7 @@ def main() -> None:
                 ("the real network", [], seeds[: campaign.with_network][: arguments.network]),
                 ("modelled", ["--modelled"], seeds[campaign.with_network :][: arguments.modelled]),
             ]:
-                words = ["sim", "--coop", coop, *flags, "--seed"]
+                words = ["sim", *campaign.flags.format(name=coop).split(), *flags, "--seed"]
                 groups[coop, kind] = [
                     pool.submit(run_once, clutch, folder / f"{coop}-{seed}.json", [*words, str(seed)])
                     for seed in chosen

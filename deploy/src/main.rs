@@ -117,6 +117,7 @@ impl Command {
         use Command::*;
         match self {
             Doctor(_) => default_config::for_checking(),
+            Guard(arguments) if arguments.is_beside_controller() => None,
             Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_) | Map(_) => default_config::for_driving(),
             Status(_) | Send(_) | View(_) | Echo(_) | Record(_) => default_config::installed(),
             _ => None,

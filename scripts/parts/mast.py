@@ -1,6 +1,7 @@
 """The camera's mast. Its foot lies between the arm's feet, and its column stands outside the shoulder's sweep."""
 
 from build123d import Location, Part, Plane, Polygon, Pos, Rectangle, Rot, SlotCenterToCenter, extrude
+
 from lekiwi.dimensions import DIMENSIONS
 
 from .shapes import Point, cylinders, prism, side_prism

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from build123d import Keep, Part, Plane, Polygon, Solid, Wire, split
+
 from lekiwi.dimensions import DIMENSIONS
 
 from .shapes import Point, box, prism, side_prism

@@ -1,6 +1,7 @@
 """Simple shapes for what is bought, for the picture and the tests."""
 
 from build123d import Circle, Cylinder, Part, Pos, Rot
+
 from lekiwi.dimensions import DIMENSIONS
 
 from . import mast, tray

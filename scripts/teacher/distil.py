@@ -18,8 +18,9 @@ from crops import Crops, Pixels, Scenes
 from photos import CLASSES, HELD_OUT_COOPS, read_backgrounds, read_coops, read_floors, read_objects
 from student import Student
 from torch.nn import functional
-from torch_network import Network
 from views import CORES, COVERAGE, EGG, FLOOR, WEIGHT, Planes, View, Views
+
+from torch_network import Network
 
 # As in train/coop.toml.
 HELD_OUT = {"E9", "E13", "C6", HELD_OUT_COOPS}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 import torch
+
 from torch_network import Network
 
 # As in train/src/architecture.rs and train/src/quantise.rs.

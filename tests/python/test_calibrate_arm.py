@@ -1,10 +1,10 @@
 """`clutch calibrate arm`, with drawn pictures of the card in the jaws."""
 
 import math
-import tomllib
 from contextlib import closing
 
 import pytest
+import tomli
 
 from lekiwi.arm import Kit
 from lekiwi.card_camera import CardCamera, Mount
@@ -45,7 +45,7 @@ def test_it_finds_the_cameras_place_and_the_joints_zeros(clutch: Clutch, kit: Ki
             dialogue.type("\n")
         assert dialogue.finish() == 0, dialogue.output
 
-    config = tomllib.loads(clutch.config.read_text())
+    config = tomli.loads(clutch.config.read_text())
     assert config["mount"]["forward_m"] == pytest.approx(TRUE_MOUNT.forward_m, abs=0.003)
     assert config["mount"]["left_m"] == pytest.approx(TRUE_MOUNT.left_m, abs=0.003)
     assert config["mount"]["yaw_deg"] == pytest.approx(TRUE_MOUNT.yaw_deg, abs=1)

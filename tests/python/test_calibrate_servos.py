@@ -1,9 +1,9 @@
 """`clutch calibrate servos`, with a test in the place of the owner who plugs servos in and moves the arm."""
 
 import math
-import tomllib
 
 import pytest
+import tomli
 
 from lekiwi.arm import ROLL, STOPS_DEG, Kit
 from lekiwi.program import Clutch, Process
@@ -54,7 +54,7 @@ def sweep(dialogue: Process, kit: Kit, bus: ServoBus, joints: list[int]) -> None
 def check_calibration(clutch: Clutch, kit: Kit) -> None:
     """The file and the servos both have the true zeros and stops, also after a power cut."""
     connect_only(kit, kit.servos)
-    table = tomllib.loads(clutch.config.read_text())["feetech"]
+    table = tomli.loads(clutch.config.read_text())["feetech"]
     for index, joint in enumerate(kit.joints):
         servo, stops = joint.servo, [MIDDLE + math.radians(stop) / STEP_ANGLE for stop in STOPS_DEG[index]]
         assert table["homing_offsets"][index] == servo.word(HOMING_OFFSET, sign_bit=11) == joint.zero_steps - MIDDLE

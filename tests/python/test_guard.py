@@ -44,6 +44,16 @@ def test_a_controller_does_not_drive_without_its_guard(robot: Process, kit: Kit)
     robot.wait_until(lambda: not any(kit.wheel_speeds))
 
 
+def test_a_controller_does_not_drive_with_a_frozen_guard(robot: Process, kit: Kit) -> None:
+    guard = wheel_guard_pid(robot)
+    os.kill(guard, signal.SIGSTOP)
+    try:
+        robot.wait_for("fault: the wheels' guard does not answer")
+        robot.wait_until(lambda: not any(kit.wheel_speeds))
+    finally:
+        os.kill(guard, signal.SIGCONT)
+
+
 def test_the_service_takes_over_when_both_are_killed(robot: Process, clutch: Clutch, kit: Kit) -> None:
     service = clutch.start("guard --seconds 1")
     service.wait_for("guarding the servos")

@@ -2,11 +2,11 @@
 
 import json
 import shutil
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import pytest
+import tomli
 
 from lekiwi.arm import JOINTS, Kit
 from lekiwi.dimensions import REPOSITORY
@@ -36,7 +36,7 @@ def init(clutch: Clutch, bus: ServoBus, flags: str = "", *paths: Path) -> tuple[
     status, output = clutch.run(f"init --body lekiwi --port {bus.port} {flags}", *paths)
     assert status == 0, output
     assert not [write for request in bus.requests for write in request.writes()]
-    config = tomllib.loads(clutch.config.read_text())
+    config = tomli.loads(clutch.config.read_text())
     assert config["body"]["kind"] == "lekiwi"
     return config["feetech"], output
 
@@ -51,7 +51,7 @@ def test_it_counts_the_servos_and_says_what_comes_next(clutch: Clutch, bus: Serv
 
 def test_the_stop_buttons_example_stays_in_its_table(clutch: Clutch, bus: ServoBus) -> None:
     init(clutch, bus)
-    assert "gpio_line" in tomllib.loads(clutch.config.read_text().replace("# gpio_line", "gpio_line"))["stop"]
+    assert "gpio_line" in tomli.loads(clutch.config.read_text().replace("# gpio_line", "gpio_line"))["stop"]
 
 
 def test_a_given_calibration_is_taken_and_left_as_it_is(clutch: Clutch, bus: ServoBus, lerobot_file: Path) -> None:

@@ -11,16 +11,17 @@ import numpy as np
 import pytest
 import trimesh
 from build123d import Part, import_step
+from manifold3d import Manifold, Mesh
+from PIL import Image
+from scipy.spatial.transform import Rotation
+from trimesh import Trimesh
+
 from lekiwi.arm import JOINTS, STOPS_DEG
 from lekiwi.dimensions import DIMENSIONS, ROBOTS
-from manifold3d import Manifold, Mesh
 from parts import stand_ins
 from parts.__main__ import write_files
 from parts.catalogue import catalogue, to_mesh
 from parts.sizes import FLOOR_Z, UNDERSIDE_Z, millimetres
-from PIL import Image
-from scipy.spatial.transform import Rotation
-from trimesh import Trimesh
 
 BED = 220
 # Parts that only touch share less than this, in cubic millimetres.

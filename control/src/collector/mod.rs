@@ -238,7 +238,11 @@ impl Collector {
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
             // A hen that a nudge has not moved may be cornered, so the robot then turns away from her. A round one can
             // do that at once.
-            Some(Hold::Hen) if !self.body.base.is_round() && self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
+            Some(Hold::Hen)
+                if !self.body.base.is_round()
+                    && self.hens.is_any_close(tick.now)
+                    && !self.nudging.has_just_nudged() =>
+            {
                 return Ok(if self.body_state.base.is_nudging || self.nudging.is_due() { nudge } else { wait });
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}

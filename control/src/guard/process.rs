@@ -1,4 +1,5 @@
-//! The guard that a controller starts beside itself, and the socket between the two. Each byte on it is a heartbeat.
+//! The guard that a controller starts beside itself, and the socket between the two. Each byte on it is a heartbeat,
+//! and the guard answers them.
 
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
@@ -13,11 +14,14 @@ use super::WheelGuard;
 use crate::{Fault, Watchdog};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+/// A guard that leaves so many heartbeats in a row unanswered has hung. That takes a second.
+const MAX_UNANSWERED: u32 = 50;
 
 /// The controller's end. The guard ends when this is dropped.
 pub struct GuardProcess {
     socket: UnixStream,
     child: Child,
+    unanswered: u32,
 }
 
 impl GuardProcess {
@@ -36,14 +40,20 @@ impl GuardProcess {
         socket.set_read_timeout(Some(START_TIMEOUT))?;
         socket.read_exact(&mut [0])?;
         socket.set_nonblocking(true)?;
-        Ok(Self { socket, child })
+        Ok(Self { socket, child, unanswered: 0 })
     }
 }
 
 impl Watchdog for GuardProcess {
     fn feed(&mut self) -> Result<(), Fault> {
         let has_gone = |cause| Fault(format!("the wheels' guard has gone ({cause}); restart the controller"));
-        self.socket.write_all(&[0]).map_err(has_gone)
+        self.socket.write_all(&[0]).map_err(has_gone)?;
+        let has_answered = matches!(self.socket.read(&mut [0; 64]), Ok(1..));
+        self.unanswered = if has_answered { 0 } else { self.unanswered + 1 };
+        if self.unanswered > MAX_UNANSWERED {
+            return Err(Fault("the wheels' guard does not answer; restart the controller".into()));
+        }
+        Ok(())
     }
 }
 
@@ -63,9 +73,9 @@ pub fn guard_wheels(mut guard: WheelGuard, mut socket: UnixStream, clock: &dyn C
     socket.write_all(&[0]).map_err(no_controller)?;
     loop {
         match socket.read(&mut [0; 64]) {
-            Ok(1..) => guard.feed(clock.now()),
+            Ok(1..) if socket.write_all(&[0]).is_ok() => guard.feed(clock.now()),
             Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
-            Ok(0) | Err(_) => break,
+            Ok(_) | Err(_) => break,
         }
         guard.poll(clock.now())?;
     }

@@ -24,7 +24,7 @@ pub enum BusError {
     #[error("cannot listen on {0} ({1}); check the address, and that no other program has the port")]
     CannotListenTls(TlsEndpoint, std::io::Error),
     /// The port is taken.
-    #[error("cannot listen on {0} ({1}); stop the program that has the port, or choose another with --listen")]
+    #[error("cannot listen on {0} ({1}); stop the program that has the port, or choose another port")]
     CannotListen(Endpoint, std::io::Error),
     /// zenoh itself failed.
     #[error("zenoh failed: {0}")]

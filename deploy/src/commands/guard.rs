@@ -26,6 +26,13 @@ pub struct Arguments {
     wheels_on: Option<PathBuf>,
 }
 
+impl Arguments {
+    /// Such a guard is told its port, and reads no configuration.
+    pub fn is_beside_controller(&self) -> bool {
+        self.wheels_on.is_some()
+    }
+}
+
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let interrupted = super::interrupt_flag()?;
     if let Some(port) = &arguments.wheels_on {

@@ -21,6 +21,9 @@ pub(super) const REST: HandPose = HandPose { azimuth: 1.35, radius: 0.145, heigh
 const PARKED: Angles = [-1.75, -1.7, 1.53, -1.6, -1.52, 0.0];
 /// An egg's middle is held this far from the fingertips.
 pub(super) const GRASP_DEPTH: f64 = 0.015;
+/// An egg that has sunk into litter lies further away than it seems, and lower. The hand allows so much for that.
+const SUNK_EGG_FURTHER: f64 = 0.003;
+const SUNK_EGG_LOWER: f64 = 0.002;
 /// The room that each open finger has beside an egg, for the errors of the camera and of the arm.
 const CLEARANCE: f64 = 0.012;
 /// The jaws open this much further than an egg is wide, to let it go.
@@ -128,7 +131,8 @@ impl So101 {
         posture: Posture,
     ) -> Option<Vec<Step>> {
         let egg = grasp.position;
-        let in_body = body_pose.ground_from_body().inverse() * Point::new(egg.x, egg.y, egg_height(grasp));
+        let aim = Point::new(egg.x + SUNK_EGG_FURTHER, egg.y, egg_height(grasp) - SUNK_EGG_LOWER);
+        let in_body = body_pose.ground_from_body().inverse() * aim;
         let position = dvec3(in_body.x, in_body.y, in_body.z + posture.max_crouch) - self.origin();
         // A pad's rim stands out by about as much as the pad is thick.
         let clearance = CLEARANCE + self.pad_thickness;

@@ -10,6 +10,8 @@ const MIDDLE: i32 = STEPS_PER_TURN / 2;
 pub struct Teaching {
     servos: ServoGroup<JOINT_COUNT>,
     homing_offsets: [i32; JOINT_COUNT],
+    /// Those that the servos have for good. They get them back when this is dropped.
+    stored_offsets: [i32; JOINT_COUNT],
     /// The least and the greatest position of each joint so far.
     ranges: [[i32; 2]; JOINT_COUNT],
 }
@@ -20,11 +22,12 @@ impl Teaching {
         let mut servos = ServoGroup::new(bus, ARM_SERVOS);
         servos.switch_off()?;
         servos.set_mode(Mode::Position)?;
-        Ok(Self { homing_offsets: servos.read(Register::HOMING_OFFSET)?, servos, ranges: [[MIDDLE; 2]; JOINT_COUNT] })
+        let stored_offsets = servos.read(Register::HOMING_OFFSET)?;
+        Ok(Self { servos, homing_offsets: stored_offsets, stored_offsets, ranges: [[MIDDLE; 2]; JOINT_COUNT] })
     }
 
     /// Takes the pose that the arm is held in for the middle of each servo's turn, so that no joint's position wraps.
-    /// This lasts only until the power is cut, unless [`Self::store`] follows.
+    /// This is undone at the end, unless [`Self::store`] follows.
     pub fn centre(&mut self) -> Result<(), Fault> {
         let positions = self.servos.read(Register::POSITION)?;
         self.homing_offsets = std::array::from_fn(|joint| {
@@ -58,7 +61,9 @@ impl Teaching {
     /// Writes a result into the servos for good.
     pub fn store(&mut self, calibration: &[JointCalibration; JOINT_COUNT]) -> Result<(), Fault> {
         self.servos.set(Register::LOCK, [0; JOINT_COUNT])?;
-        self.servos.set(Register::HOMING_OFFSET, calibration.map(|joint| joint.homing_offset))?;
+        self.homing_offsets = calibration.map(|joint| joint.homing_offset);
+        self.servos.set(Register::HOMING_OFFSET, self.homing_offsets)?;
+        self.stored_offsets = self.homing_offsets;
         self.servos.set(Register::MIN_POSITION, calibration.map(|joint| joint.range[0]))?;
         self.servos.set(Register::MAX_POSITION, calibration.map(|joint| joint.range[1]))?;
         self.servos.set(Register::LOCK, [1; JOINT_COUNT])
@@ -74,6 +79,16 @@ impl Teaching {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Teaching {
+    fn drop(&mut self) {
+        if self.homing_offsets != self.stored_offsets
+            && let Err(fault) = self.servos.set(Register::HOMING_OFFSET, self.stored_offsets)
+        {
+            tracing::warn!("{fault}; switch the servos off and on, so that they have their calibration again");
+        }
     }
 }
 

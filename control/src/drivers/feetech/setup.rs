@@ -6,7 +6,8 @@ use super::{Feedback, Register, Servo, ServoGroup};
 use crate::{Fault, SharedServoBus};
 
 const STS3215_MODEL: i32 = 777;
-/// The ids that are searched. A new servo has 1.
+const NEW_SERVOS_ID: u8 = 1;
+/// The ids that are searched.
 const SEARCHED_IDS: RangeInclusive<u8> = 1..=12;
 
 /// Whether anything answers at an id, however badly.
@@ -26,13 +27,16 @@ pub fn inspect(bus: &SharedServoBus, servo: Servo) -> Result<Feedback, Fault> {
     Ok(feedback)
 }
 
-/// Gives `servo`'s id to the only servo that is connected.
-pub fn assign_id(bus: &SharedServoBus, servo: Servo) -> Result<(), Fault> {
+/// Gives `servo`'s id to the only servo that is connected, unless that is one of those that have just got theirs.
+pub fn assign_id(bus: &SharedServoBus, servo: Servo, finished: &[Servo]) -> Result<(), Fault> {
     let ids: Vec<u8> = SEARCHED_IDS.filter(|&id| is_present(bus, id)).collect();
     let [id] = ids[..] else {
         let found = if ids.is_empty() { "none answers".into() } else { format!("the ids {ids:?} answer") };
         return Err(Fault(format!("one servo must be connected, and {found}; check the cables and the power")));
     };
+    if let Some(other) = finished.iter().find(|other| other.id == id && id != NEW_SERVOS_ID) {
+        return Err(Fault(format!("{other} is still connected; connect only {}", servo.name)));
+    }
     let before = ServoGroup::new(bus.clone(), [Servo { id, ..servo }]);
     before.set(Register::LOCK, [0])?;
     before.write(Register::ID, [servo.id.into()])?;

@@ -26,12 +26,12 @@ pub fn run(robot: &RobotConfig, file: &Path, is_forced: bool, prompt: &Prompt) -
 
 fn assign_ids(bus: &SharedServoBus, servos: &[Servo], prompt: &Prompt) -> Result<()> {
     let missing: Vec<Servo> = servos.iter().copied().filter(|servo| !setup::is_present(bus, servo.id)).collect();
-    for &servo in &missing {
+    for (index, &servo) in missing.iter().enumerate() {
         let instruction = format!(
             "{servo} does not answer; to give it its id, connect only that servo to the board, and press Enter"
         );
         prompt.wait_for_enter(&instruction, pause)?;
-        while let Err(fault) = setup::assign_id(bus, servo) {
+        while let Err(fault) = setup::assign_id(bus, servo, &missing[..index]) {
             prompt.wait_for_enter(&format!("{fault}; then press Enter"), pause)?;
         }
     }
@@ -63,7 +63,9 @@ fn measure_ranges(bus: SharedServoBus, file: &Path, prompt: &Prompt) -> Result<(
         }
     };
     teaching.store(&calibration)?;
-    ConfigEditor::update(file, |editor| editor.set_so101_calibration(&calibration))
+    ConfigEditor::update(file, |editor| editor.set_so101_calibration(&calibration))?;
+    tracing::info!("the arm has new ranges, so run `clutch calibrate arm` once the camera is calibrated");
+    Ok(())
 }
 
 fn pause() -> Result<()> {

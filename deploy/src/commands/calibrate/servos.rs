@@ -54,7 +54,7 @@ const SO101: &str = "so101";
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Only these [default: those that are not calibrated yet]
+    /// Only these; `so101` stands for all joints of that arm [default: those that are not calibrated yet]
     #[arg(value_name = "SERVO", value_parser = PossibleValuesParser::new(JOINT_NAMES.into_iter().chain([SO101])))]
     servos: Vec<String>,
 }
@@ -71,7 +71,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     if let Some(wiring) = config.robot.servo_board() {
         calibrate_board(&config, wiring, arguments, file, &bus, &prompt)?;
     }
-    tracing::info!("{} is up to date; name a servo to calibrate it again", file.display());
+    tracing::info!(
+        "{} is up to date; to calibrate a servo again, give its name, or `{SO101}` for that arm",
+        file.display()
+    );
     Ok(())
 }
 

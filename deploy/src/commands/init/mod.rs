@@ -71,8 +71,8 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             2,
         );
     }
-    // Here `--config` names the output, and nothing is read.
-    let new_file = Outputs::new([], options.overwrite).claim(file, OutputKind::Configuration)?;
+    // Here `--config` names the output.
+    let new_file = Outputs::new(arguments.lerobot.clone(), options.overwrite).claim(file, OutputKind::Configuration)?;
 
     let mut template = Template { text: TEMPLATE.into() };
     probe_camera(&mut template);

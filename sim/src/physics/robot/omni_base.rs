@@ -21,7 +21,7 @@ const CHASSIS_MASS: f32 = 1.2;
 const WHEEL_MASS: f32 = 0.2;
 const TRAY_MASS: f32 = 0.3;
 const CAMERA_MASS: f32 = 0.06;
-const BUMPER_MASS: f32 = 0.15;
+const BUMPER_MASS: f32 = 0.245;
 /// A wheel's collider is this much smaller than it is, so that it never meets the boards under the litter.
 const WHEEL_INSET: f32 = 0.003;
 const POINTS_PER_WHEEL: u8 = 8;
@@ -133,7 +133,8 @@ impl OmniBase {
         // A circle that turns moves into nothing, so its points keep their directions in the pen.
         let centre = place(Vector::Z * (base.underside_height + DIMENSIONS.bumper.height) as f32);
         let direction = |step| Vec2::from_angle(TAU * f32::from(step) / f32::from(POINTS_PER_BUMPER));
-        let bumper = (0..POINTS_PER_BUMPER).map(|step| centre + Vec3A::from(direction(step).extend(0.0)) * DIMENSIONS.bumper.radius as f32);
+        let bumper = (0..POINTS_PER_BUMPER)
+            .map(|step| centre + Vec3A::from(direction(step).extend(0.0)) * DIMENSIONS.bumper.radius as f32);
         Skeleton {
             trunk: signs.map(|signs| place(signs * vector([half_side, half_side, base.deck_height]))),
             outlines: self.wheels.iter().map(outer_rim).collect(),
