@@ -100,11 +100,6 @@ pub trait Base: Send {
     /// Whether this program drives the base's hardware, and must therefore publish its odometry.
     fn is_local(&self) -> bool;
 
-    /// Whether its outline is a circle about its middle, so that a turn on the spot moves into nothing.
-    fn is_round(&self) -> bool {
-        false
-    }
-
     /// Its own limits. By default it has none, and goes only forwards and backwards.
     fn top_speeds(&self) -> TopSpeeds {
         TopSpeeds { forward: f64::INFINITY, sideways: 0.0, turn: f64::INFINITY }

@@ -239,7 +239,7 @@ impl Collector {
             // A hen that a nudge has not moved may be cornered, so the robot then turns away from her. A round one can
             // do that at once.
             Some(Hold::Hen)
-                if !self.body.base.is_round()
+                if !self.setup.config.is_round
                     && self.hens.is_any_close(tick.now)
                     && !self.nudging.has_just_nudged() =>
             {
@@ -288,7 +288,7 @@ impl Collector {
             return Ok(wait);
         }
         if twist != Twist::default() && self.hens.may_be_at_its_side(tick.now) {
-            if self.body.base.is_round() {
+            if self.setup.config.is_round {
                 self.creep.limit(&mut twist);
             } else if self.nudging.is_due() {
                 return Ok(nudge);

@@ -25,7 +25,7 @@ pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], 
         twist.linear.x = 0.0;
     }
     let swings_nose_at = |hen: DVec2| hen.x > 0.0 && hen.y * twist.angular.z > 0.0;
-    if near_hens.iter().any(|hen| hen.is_close && swings_nose_at(hen.position)) {
+    if !world.config.is_round && near_hens.iter().any(|hen| hen.is_close && swings_nose_at(hen.position)) {
         twist.angular.z = 0.0;
     }
     twist
@@ -98,6 +98,14 @@ mod tests {
         let mut world = world_with(&[]);
         world.floor.forget(world.floor.grid.cell_at(dvec2(1.025, 0.775)));
         assert!(!has_room_at_both_sides(&[], &world));
+    }
+
+    #[test]
+    fn a_round_robot_may_turn_either_way_beside_a_close_hen() {
+        let mut world = world_with(&[]);
+        world.config.is_round = true;
+        let hen = NearHen { position: dvec2(0.3, 0.15), is_close: true };
+        assert_eq!(avoid(Twist::planar(0.2, 0.5), &[], &[hen], &world), Twist::planar(0.0, 0.5));
     }
 
     #[test]

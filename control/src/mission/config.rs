@@ -15,6 +15,8 @@ pub struct MissionConfig {
     pub max_turn_rate: f64,
     /// The radius of the robot's footprint: the circle that holds it as it turns.
     pub radius: f64,
+    /// Whether the robot fills that circle, so that a turn on the spot brings no part of it nearer to anything.
+    pub(crate) is_round: bool,
     /// How far ahead of the robot's centre an egg is picked up.
     pub reach: f64,
     /// What more the arm can do. That is known only of the robot's own.
@@ -39,6 +41,7 @@ impl Default for MissionConfig {
             max_speed: 0.2,
             max_turn_rate: 0.8,
             radius: 0.21,
+            is_round: false,
             reach: 0.3,
             arm: ArmAbilities::default(),
             detection_range: 1.0,

@@ -80,3 +80,32 @@ impl ConfigEditor<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clutch_control::body::{ArmKind, BaseKind};
+
+    use crate::config::Config;
+
+    #[test]
+    fn a_lekiwi_has_an_so101_and_the_limits_that_suit_both() {
+        let config = Config::parse_checked("[body]\nkind = 'lekiwi'\n[feetech]\nport = '/dev/ttyACM0'").unwrap();
+        assert_eq!((config.robot.body.base, config.robot.body.arm), (BaseKind::LeKiwi, ArmKind::So101));
+        assert_eq!((config.mission.pockets, config.mission.radius), (4, 0.2));
+        assert!(config.robot.link.is_some() && !config.robot.has_so101_ranges);
+    }
+
+    #[test]
+    fn keys_that_cannot_be_right_are_refused_by_name() {
+        let offsets = "[feetech]\nhoming_offsets = [0, 0, 0, 0, 0, 0]";
+        for (tables, named) in [
+            ("[arm]\ngrip_n = 30".to_owned(), "grip_n"),
+            ("[arm]\nspring_n_mm = 0.3".to_owned(), "only for the kind \"sprung\""),
+            (offsets.to_owned(), "needs both `homing_offsets` and `ranges`"),
+            (format!("{offsets}\nranges = {:?}", [[2000, 2100]; 6]), "for shoulder_pan"),
+        ] {
+            let error = Config::parse_checked(&format!("[body]\nkind = 'lekiwi'\n{tables}")).unwrap_err();
+            assert!(format!("{error:#}").contains(named), "{error:#}");
+        }
+    }
+}
