@@ -16,8 +16,8 @@ from lekiwi.servo_bus import (
     ServoBus,
 )
 
-# In thousandths of the stall torque. The jaws press with 7 N at this limit, and a servo takes 800 for an overload.
-MAX_JAW_LIMIT = 140
+# In thousandths of the stall torque. The jaws press with 6 N at this limit, and a servo takes 800 for an overload.
+MAX_JAW_LIMIT = 120
 MAX_ARM_LIMIT = 500
 MAX_WHEEL_LIMIT = 799
 

@@ -5,7 +5,7 @@ pub(crate) mod learning;
 
 use clutch_bus::messages::Twist;
 use clutch_control::CONTROL_PERIOD;
-use clutch_control::body::{Body, BodyCommand, BodyConfig};
+use clutch_control::body::{ArmKind, Body, BodyCommand, BodyConfig};
 use clutch_dataset::synthetic::{Rng, Sampling, Vec2, vec2};
 use clutch_geometry::EulerAngles;
 use glam::{DVec2, dvec2};
@@ -19,6 +19,8 @@ const COURSE_START: PlanarPose = PlanarPose { x: 0.4, y: 1.0, heading: 0.0 };
 // The phases of the course, in order, in seconds. Those with steps are rounded up to whole periods of the gait, since
 // the trunk sways within a period.
 const STAND_UP_TIME: f64 = 1.7;
+/// Only an SO-101 needs this, to get to its rest.
+const UNFOLD_TIME: f64 = 8.0;
 const ACCELERATE_TIME: f64 = 0.7;
 const STRAIGHT_TIME: f64 = 1.8;
 const ENTER_TURN_TIME: f64 = 0.7;
@@ -111,7 +113,10 @@ impl Walk {
         let mut forward = DVec2::from_angle(start.angles().heading);
         let mut turn = 0.0;
         for _ in 0..ticks {
-            self.has_fault |= self.robot.step(command, CONTROL_PERIOD).is_err();
+            if let Err(fault) = self.robot.step(command, CONTROL_PERIOD) {
+                tracing::debug!("{fault}");
+                self.has_fault = true;
+            }
             self.physics.tick();
             let EulerAngles { heading, pitch, roll } = self.physics.body_pose().angles();
             turn += forward.angle_to(DVec2::from_angle(heading));
@@ -151,6 +156,11 @@ fn walk(
     let whole_periods = |seconds: f64| (seconds / gait.period).ceil() * gait.period;
 
     let mut walk = Walk { physics, robot, squared_tilt: 0.0, moving_ticks: 0, max_tilt: 0.0, has_fault: false };
+    if body.arm == ArmKind::So101 {
+        // Its simulated servos know their angles only after the first tick.
+        walk.physics.tick();
+        walk.run(&stand, UNFOLD_TIME);
+    }
     walk.run(&stand, STAND_UP_TIME);
     walk.run(&forward, whole_periods(ACCELERATE_TIME));
     let straight = walk.run(&forward, whole_periods(STRAIGHT_TIME));
@@ -191,6 +201,14 @@ fn walk(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_walker_trots_with_an_so101_on_its_back() {
+        let rng = &mut Rng::seed_from_u64(1);
+        let body = BodyConfig::new(clutch_control::body::BaseKind::SpotMicro, ArmKind::So101);
+        let stats = walk(&body, ServoModel::NOMINAL, Terrain::random(COURSE_SIZE, rng), 0.25, MANOEUVRES_IN_CHECK, rng);
+        assert!(stats.falls == 0 && stats.speed > 0.15, "{stats:?}");
+    }
 
     fn speed_with_slip(slip: f32) -> f64 {
         let rng = &mut Rng::seed_from_u64(1);

@@ -153,6 +153,20 @@ fn the_so101_stows_nine_in_ten_eggs_on_bumpy_litter_at_the_first_try_and_feels_w
 }
 
 #[test]
+fn a_small_egg_stays_in_its_pocket_when_the_hand_leaves() {
+    for seed in 0..12 {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let egg = EggPlacement { size: EggSize { width: 0.036, length: 0.047 }, ..random_egg(rng) };
+        let mut trial = Trial::new(lekiwi(), SHALLOW_LITTER, &[egg], Vec::new(), rng);
+        trial.aim_at(0, Vec2::ZERO);
+        trial.grasp.pocket = (seed % 4) as u8;
+        trial.request(Grasp::PICK);
+        trial.request(Grasp::STOW);
+        assert!(trial.is_stowed_whole(0), "{seed}");
+    }
+}
+
+#[test]
 fn each_arm_stows_an_egg_on_each_base() {
     for base in [BaseKind::SpotMicro, BaseKind::LeKiwi] {
         for arm in [ArmKind::Sprung, ArmKind::So101] {
@@ -252,11 +266,13 @@ fn a_jammed_wheel_is_noticed_within_half_a_second() {
 fn the_guard_has_the_wheels_standing_250_ms_after_the_controllers_last_step() {
     let mut trial = Trial::on_litter(0.0);
     trial.run(driving(0.2, 0.0, 0.0), 2.0);
-    let mut speed_in_next_tick = || {
+    let mut way_in = |ticks: u32| {
         let before = trial.position();
-        trial.physics.tick();
-        trial.position().distance(before) / CONTROL_PERIOD.as_secs_f32()
+        (0..ticks).for_each(|_| trial.physics.tick());
+        trial.position().x - before.x
     };
-    let speeds = [(); 13].map(|()| speed_in_next_tick());
-    assert!(speeds[4] > 0.15 && speeds[12] < 0.02, "{speeds:?}");
+    assert!(way_in(12) > 0.015, "it was driving");
+    // It rocks a little on its wheels' backlash.
+    let afterwards = way_in(100);
+    assert!(afterwards.abs() < 0.003, "{afterwards} m");
 }

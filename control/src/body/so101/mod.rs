@@ -68,7 +68,7 @@ impl So101 {
             deck,
             pockets: DIMENSIONS.basket.pockets.iter().map(on_deck).collect(),
             pad_thickness: DIMENSIONS.pads.thickness,
-            grip_force: 7.0,
+            grip_force: 6.0,
             calibration: std::array::from_fn(JointCalibration::ideal),
         }
     }

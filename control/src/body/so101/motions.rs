@@ -26,8 +26,10 @@ const SUNK_EGG_FURTHER: f64 = 0.003;
 const SUNK_EGG_LOWER: f64 = 0.002;
 /// The room that each open finger has beside an egg, for the errors of the camera and of the arm.
 const CLEARANCE: f64 = 0.012;
-/// The jaws open this much further than an egg is wide, to let it go.
-const RELEASE_GAP: f64 = 0.01;
+/// The jaws open this much further than an egg is wide, to let it go, and at least this wide. A small egg rolls about in its
+/// pocket, and the pads' rims must not lift it out again.
+const RELEASE_GAP: f64 = 0.014;
+const MIN_RELEASE_WIDTH: f64 = 0.062;
 /// The hand pauses this far above an egg. Over a pocket it takes the first of these that its wrist allows.
 const HOVER_HEIGHT: f64 = 0.06;
 const POCKET_HOVER_HEIGHTS: [f64; 3] = [0.03, 0.024, 0.02];
@@ -207,7 +209,7 @@ impl So101 {
 
     /// The jaw's angle that lets go what it holds at this one.
     pub(super) fn release_angle(&self, holding: f64) -> f64 {
-        self.jaw_angle(self.held_width(holding, GRASP_DEPTH) + RELEASE_GAP, GRASP_DEPTH)
+        self.jaw_angle((self.held_width(holding, GRASP_DEPTH) + RELEASE_GAP).max(MIN_RELEASE_WIDTH), GRASP_DEPTH)
     }
 
     /// The most upright pose that reaches an egg, and the point above it.
