@@ -80,7 +80,7 @@ fn no_output_replaces_a_users_file_and_the_refusal_comes_first() {
 #[test]
 fn no_output_replaces_an_input_even_with_overwrite() {
     let new_dir = dirs_with_inputs();
-    // `init` reads nothing.
+    // `init` reads neither a model nor a configuration.
     for flag in OutputFlag::all().iter().filter(|flag| !flag.call.starts_with("init")) {
         let dir = new_dir();
         let model = dir.read("tiny.onnx");

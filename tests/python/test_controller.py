@@ -82,7 +82,7 @@ def test_jaws_that_ignore_their_limit_are_never_powered(
     monkeypatch.setattr(jaws, "write", lambda address, data: address == TORQUE_LIMIT or write(address, data))
     robot = start_robot(clutch)
     robot.wait_until(lambda: clutch.run("send start")[0] == 0 or "fault:" in robot.output)
-    robot.wait_for("fault: the servo gripper (id 6) has a torque limit of 1000, and was told 100")
+    robot.wait_for(f"fault: the servo gripper (id 6) has a torque limit of 1000, and was told {MAX_JAW_LIMIT}")
     assert not any(powers(request, joint.servo.id) for request in bus.requests for joint in kit.joints)
 
 

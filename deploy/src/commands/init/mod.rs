@@ -50,9 +50,10 @@ struct Template {
 
 impl Template {
     /// Uncomments a key and gives it a value. The comment at the end of its line stays.
-    fn set(&mut self, key: &str, value: impl Into<toml_edit::Value>) {
-        let newline = self.text.find(&format!("\n# {key} = ")).expect("the template has each key that is found");
-        let start = newline + 1;
+    fn set(&mut self, table: &str, key: &str, value: impl Into<toml_edit::Value>) {
+        let header = self.text.find(&format!("\n[{table}]")).expect("the template has each table that is filled in");
+        let newline = self.text[header..].find(&format!("\n# {key} = ")).expect("and each key that is found");
+        let start = header + newline + 1;
         let line = self.text[start..].lines().next().unwrap_or_default();
         let setting = line.split_once("  #").map_or(line, |(setting, _comment)| setting.trim_end());
         let end = start + setting.len();
@@ -85,13 +86,12 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             tracing::info!("no bus is known for a servo board; if there is one, give --i2c or set `i2c` under [body]")
         }
     }
-    let text = ConfigEditor::apply(&template.text, file, |editor| {
-        for (table, kind) in [("body", arguments.body.and_then(name_of)), ("arm", arguments.arm.and_then(name_of))] {
-            kind.map_or(Ok(()), |kind| editor.set(table, "kind", kind))?;
+    for (table, kind) in [("body", arguments.body.and_then(name_of)), ("arm", arguments.arm.and_then(name_of))] {
+        if let Some(kind) = kind {
+            template.set(table, "kind", kind);
         }
-        Ok(())
-    })?;
-    new_file.write(with_servo_bus(&text, file, arguments)?.as_bytes())?;
+    }
+    new_file.write(with_servo_bus(&template.text, file, arguments)?.as_bytes())?;
 
     output::line(file.display())?;
     let flag =
@@ -143,9 +143,9 @@ fn probe_camera(template: &mut Template) {
     match cameras.into_iter().next() {
         Some(Ok(camera)) => {
             tracing::info!("found a camera: {}, {}", camera.path.display(), camera.chosen);
-            template.set("device", camera.path.to_string_lossy().as_ref());
+            template.set("capture", "device", camera.path.to_string_lossy().as_ref());
             let size = camera.chosen.size;
-            template.set("resolution", toml_edit::Array::from_iter([size.width as i64, size.height as i64]));
+            template.set("capture", "resolution", toml_edit::Array::from_iter([size.width as i64, size.height as i64]));
         }
         Some(Err(error)) => tracing::warn!("{error}"),
         None => tracing::warn!("found no camera; the first that is plugged in will be taken"),
@@ -155,7 +155,7 @@ fn probe_camera(template: &mut Template) {
 /// A LeKiwi can do without one.
 fn probe_imu(template: &mut Template, wiring: &Wiring) {
     match wiring.probe().imu {
-        Ok(()) => template.set("i2c", wiring.bus.to_string_lossy().as_ref()),
+        Ok(()) => template.set("body", "i2c", wiring.bus.to_string_lossy().as_ref()),
         Err(fault) => tracing::warn!("{fault}"),
     }
 }
@@ -168,13 +168,13 @@ fn probe_body(template: &mut Template, wiring: &Wiring) {
         return;
     }
     tracing::info!("found a servo board on {}", wiring.bus.display());
-    template.set("i2c", wiring.bus.to_string_lossy().as_ref());
+    template.set("body", "i2c", wiring.bus.to_string_lossy().as_ref());
     if let Err(fault) = probe.imu {
         tracing::warn!("{fault}");
     }
     if probe.volts.is_err() {
         tracing::warn!("found no battery monitor, so nothing will send the robot home before its battery is empty");
-        template.set("battery_address", 0);
+        template.set("body", "battery_address", 0);
     }
 }
 
