@@ -24,6 +24,8 @@ pub(super) const GRASP_DEPTH: f64 = 0.015;
 /// An egg that has sunk into litter lies further away than it seems, and lower. The hand allows so much for that.
 const SUNK_EGG_FURTHER: f64 = 0.003;
 const SUNK_EGG_LOWER: f64 = 0.002;
+/// That never takes it below this height, at which the moving jaw would drag on a firm floor.
+const LOWEST_SUNK_HEIGHT: f64 = 0.02;
 /// The room that each open finger has beside an egg, for the errors of the camera and of the arm.
 const CLEARANCE: f64 = 0.012;
 /// The jaws open this much further than an egg is wide, to let it go, and at least this wide. A small egg rolls about in its
@@ -133,7 +135,8 @@ impl So101 {
         posture: Posture,
     ) -> Option<Vec<Step>> {
         let egg = grasp.position;
-        let aim = Point::new(egg.x + SUNK_EGG_FURTHER, egg.y, egg_height(grasp) - SUNK_EGG_LOWER);
+        let sinkage = (egg_height(grasp) - LOWEST_SUNK_HEIGHT).clamp(0.0, SUNK_EGG_LOWER);
+        let aim = Point::new(egg.x + SUNK_EGG_FURTHER, egg.y, egg_height(grasp) - sinkage);
         let in_body = body_pose.ground_from_body().inverse() * aim;
         let position = dvec3(in_body.x, in_body.y, in_body.z + posture.max_crouch) - self.origin();
         // A pad's rim stands out by about as much as the pad is thick.
@@ -278,6 +281,20 @@ mod tests {
             let reach = config.mission_defaults().reach;
             assert_eq!(config.so101.check(reach, config.posture()), Ok(()), "{base:?}");
             assert_eq!(config.so101.check(0.5, config.posture()), Err(Unreachable::Egg), "{base:?}");
+        }
+    }
+
+    #[test]
+    fn it_aims_lower_at_a_large_egg_and_not_at_a_small_one() {
+        let arm = BodyConfig::new(BaseKind::LeKiwi, ArmKind::So101).so101;
+        let aimed_height = |z: f64| {
+            let grasp = Grasp { position: Point::<()>::new(0.3, 0.0, z).into(), heading: 1.57, ..Grasp::default() };
+            let steps = arm.pick(&grasp, EggWidth::TYPICAL, BodyPose::ORIGIN, Posture::default()).unwrap();
+            let Step::Move(hover) = steps[3] else { panic!("{steps:?}") };
+            hover.height - HOVER_HEIGHT + arm.origin().z + GRASP_DEPTH
+        };
+        for (seen, aimed) in [(0.018, 0.018), (0.021, 0.02), (0.025, 0.023)] {
+            assert!((aimed_height(seen) - aimed).abs() < 1e-4, "{seen}: {}", aimed_height(seen));
         }
     }
 
