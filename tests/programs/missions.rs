@@ -388,3 +388,16 @@ fn rendered_views_are_a_labelled_set() {
     assert!(number(&scores["chicken_iou"]) > 0.7, "{scores}");
     dir.clutch("synth set").expect_error("is not empty");
 }
+
+#[test]
+fn a_lekiwi_behaves_the_same_whether_a_flag_or_the_configuration_names_it() {
+    let dir = TestDir::default();
+    std::fs::write(dir.path("lekiwi.toml"), "[body]\nkind = \"lekiwi\"\n").unwrap();
+    let log = |body: &str| {
+        let command = format!("sim --json --modelled --litter 5 --pen 2.3 --minutes 1 --seed 1 {body}");
+        dir.clutch(&command).expect_success().json_lines()
+    };
+    let by_flag = log("--body lekiwi");
+    assert_stopped_for_a_hen(&by_flag);
+    assert_eq!(by_flag, log("--config lekiwi.toml"));
+}

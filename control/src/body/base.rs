@@ -105,6 +105,11 @@ pub trait Base: Send {
         TopSpeeds { forward: f64::INFINITY, sideways: 0.0, turn: f64::INFINITY }
     }
 
+    /// Whether it fills the circle that holds it, so that a turn on the spot brings no part of it nearer to anything.
+    fn is_round(&self) -> bool {
+        false
+    }
+
     /// By default its height is fixed.
     fn posture(&self) -> Posture {
         Posture::default()

@@ -131,7 +131,6 @@ impl BodyConfig {
         let mut mission = MissionConfig::default();
         if self.base == BaseKind::LeKiwi {
             mission.radius = DIMENSIONS.bumper.radius;
-            mission.is_round = true;
         }
         mission.pockets = self.pockets().map_or(mission.pockets, |pockets| pockets.len() as u8);
         mission

@@ -83,6 +83,7 @@ impl Collector {
     ) -> Result<Self, BusError> {
         let inbox = Arc::default();
         config.arm = body.arm.abilities(config.reach, body.base.posture());
+        config.is_round = body.base.is_round();
         Ok(Self {
             _subscribers: Inbox::subscribe(&inbox, bus, clock)?,
             setup: MissionSetup::new(kind, pen, config, body.base.top_speeds(), scheduling),

@@ -15,7 +15,7 @@ pub struct MissionConfig {
     pub max_turn_rate: f64,
     /// The radius of the robot's footprint: the circle that holds it as it turns.
     pub radius: f64,
-    /// Whether the robot fills that circle, so that a turn on the spot brings no part of it nearer to anything.
+    /// As [`Base::is_round`](crate::body::Base::is_round) says.
     pub(crate) is_round: bool,
     /// How far ahead of the robot's centre an egg is picked up.
     pub reach: f64,

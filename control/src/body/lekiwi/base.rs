@@ -202,6 +202,10 @@ impl Base for OmniBase {
         true
     }
 
+    fn is_round(&self) -> bool {
+        true
+    }
+
     fn top_speeds(&self) -> TopSpeeds {
         let along = |axis: DVec3| MAX_WHEEL_SPEED / self.kinematics.wheels(axis).abs().max_element();
         TopSpeeds { forward: along(DVec3::X), sideways: along(DVec3::Y), turn: along(DVec3::Z) }
