@@ -1,6 +1,6 @@
 //! Why a mission turns home, and how it ends.
 
-use clutch_bus::messages::{Fate, Status};
+use clutch_bus::messages::{Fate, Outcome, Status};
 
 /// Why the robot goes home.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,11 +66,24 @@ pub enum Ending {
     Stuck,
     /// It could not save what a restart must know.
     CannotSave,
+    /// It was plugged in, and stayed so.
+    PluggedIn,
     /// Without a pen: it had no egg to go to.
     NoEgg,
 }
 
 impl Ending {
+    pub(crate) fn outcome(self) -> Outcome {
+        match self {
+            Self::AtHome(Recall::Searched) => Outcome::Searched,
+            Self::AtHome(Recall::Ordered) => Outcome::SentHome,
+            Self::AtHome(Recall::BatteryLow) => Outcome::BatteryLow,
+            Self::AtHome(Recall::BasketFull) => Outcome::BasketFull,
+            Self::AtHome(Recall::Hens | Recall::NoProgress) => Outcome::GaveUp,
+            _ => Outcome::Failed,
+        }
+    }
+
     /// The status's `reason`. It is empty where the mission ended as intended.
     pub(crate) fn reason(self) -> &'static str {
         match self {
@@ -85,6 +98,7 @@ impl Ending {
             Self::Hen => "a hen stayed in its way for too long; if there is none, clean the lens",
             Self::Stuck => "it is stuck; free it, and check that every servo moves",
             Self::CannotSave => "it could not save its state; see the controller's log",
+            Self::PluggedIn => "it was plugged in on its way",
             Self::NoEgg => "it had no egg to go to for too long",
         }
     }

@@ -86,6 +86,11 @@ impl Follower {
             _ => None,
         };
         drop(inbox);
+        let charger_hold = machine.situation.charger_hold();
+        if charger_hold.is_some() {
+            self.report.decision = Decision::stop(Intent::Held);
+        }
+        let hold = charger_hold.or(hold);
 
         let decision = &mut self.report.decision;
         if is_working {

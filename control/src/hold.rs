@@ -16,6 +16,7 @@ pub(crate) enum Hold {
     Saving,
     /// The same, and the last attempt failed for this reason.
     CannotSave(String),
+    PluggedIn,
     Hen,
 }
 
@@ -27,7 +28,7 @@ impl Hold {
             Self::NoOdometry => "no odometry".into(),
             Self::Hen => Status::HEN.into(),
             Self::Saving => String::new(),
-            Self::Source(_) | Self::CannotSave(_) => self.explanation(),
+            Self::Source(_) | Self::CannotSave(_) | Self::PluggedIn => self.explanation(),
         }
     }
 
@@ -39,6 +40,7 @@ impl Hold {
             Self::NoOdometry => "its frames have no odometry; check what sends clutch/odom".into(),
             Self::Saving => "it is saving its state".into(),
             Self::CannotSave(error) => error.clone(),
+            Self::PluggedIn => "it is plugged in; unplug the charger".into(),
             Self::Hen => "a hen is near".into(),
         }
     }
@@ -49,6 +51,7 @@ impl Hold {
             Self::Blind | Self::Source(_) => Ending::Blind,
             Self::NoOdometry => Ending::NoOdometry,
             Self::Saving | Self::CannotSave(_) => Ending::CannotSave,
+            Self::PluggedIn => Ending::PluggedIn,
             Self::Hen => Ending::Hen,
         }
     }

@@ -16,6 +16,7 @@
 
 pub mod arm_calibration;
 pub mod body;
+mod charger;
 mod collector;
 pub mod drivers;
 mod ending;
@@ -31,6 +32,7 @@ mod hens;
 mod hold;
 pub mod mapping;
 mod mission;
+mod mission_log;
 mod node;
 mod odometry_correction;
 mod orders;
@@ -46,6 +48,7 @@ mod steering;
 mod supervisor;
 
 use body::{BatteryLevel, TopSpeeds};
+pub use charger::Charger;
 pub use ending::{Ending, Recall};
 pub use follower::FollowerReport;
 pub use hardware::{

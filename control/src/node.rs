@@ -6,13 +6,14 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clutch_bus::messages::{Order, Receipt, Status, Twist};
+use clutch_bus::messages::{Order, Overview, Purpose, Receipt, Status, Twist};
 use clutch_bus::{Bus, BusError, CMD_VEL, Clock, Publisher, Time};
 
 use crate::body::Body;
 use crate::collector::Collector;
 use crate::follower::Follower;
 use crate::mission::{MIN_MARKERS_FOR_FIX, MissionKind};
+use crate::mission_log::MissionLog;
 use crate::orders::Role;
 use crate::safety::SpeedLimit;
 use crate::status::{self, StatusPublisher};
@@ -55,6 +56,14 @@ impl Job {
             Self::Follow(_) => Role::Follow,
         }
     }
+
+    fn purpose(&self) -> Purpose {
+        match self {
+            Self::Collect { .. } => Purpose::Collect,
+            Self::Explore { .. } => Purpose::Explore,
+            Self::Follow(_) => Purpose::Move,
+        }
+    }
 }
 
 /// What one step did.
@@ -63,6 +72,8 @@ impl Job {
 pub struct Report<'a> {
     /// The last status that was published.
     pub status: &'a Status,
+    /// The same for the overview.
+    pub overview: &'a Overview,
     /// For [`Job::Follow`]: what it saw, and where it steers.
     pub following: Option<FollowerReport>,
 }
@@ -96,6 +107,7 @@ pub struct ControlNode {
     speed_limit: SpeedLimit,
     velocity: Publisher<Twist>,
     status: StatusPublisher,
+    log: MissionLog,
     clock: Arc<dyn Clock>,
     last_step: Time,
     /// After the last step.
@@ -115,6 +127,7 @@ impl ControlNode {
         let speed_limit = SpeedLimit::subscribe(bus)?;
         let velocity = bus.publisher(&CMD_VEL)?;
         let status = StatusPublisher::new(bus)?;
+        let log = MissionLog::new(job.purpose());
         let collect = |kind, pen, config, body| {
             let collector = Collector::new(kind, pen, config, body, scheduling, bus, clock.clone())?;
             Ok::<_, BusError>(Behaviour::Collect(Box::new(collector)))
@@ -127,7 +140,7 @@ impl ControlNode {
             Job::Follow(steering) => Behaviour::Follow(Box::new(Follower::new(steering, bus, clock.clone())?)),
         };
         let state = supervisor.poll();
-        Ok(Self { supervisor, behaviour, speed_limit, velocity, status, last_step: clock.now(), clock, state })
+        Ok(Self { supervisor, behaviour, speed_limit, velocity, status, log, last_step: clock.now(), clock, state })
     }
 
     /// Reads the state, acts on it, advances it by what happened, and publishes the result.
@@ -142,25 +155,31 @@ impl ControlNode {
             };
             machine.apply(action.event);
             self.state.clone_from(machine.state());
+            self.log.update(&self.state, machine.situation.phase, now);
+            self.status.observe(machine);
             (action.velocity, status::reason(machine, action.remark))
         });
         self.velocity.send(&velocity)?;
-        Ok(match &self.behaviour {
+        let (collector, following) = match &mut self.behaviour {
             Behaviour::Collect(collector) => {
                 collector.publish(now)?;
-                let status = self.status.publish(&self.state, reason, now, |status| collector.describe(status))?;
-                Report { status, following: None }
+                (Some(collector), None)
             }
-            Behaviour::Follow(follower) => {
-                let status = self.status.publish(&self.state, reason, now, |_| ())?;
-                Report { status, following: Some(follower.report()) }
-            }
-        })
+            Behaviour::Follow(follower) => (None, Some(follower.report())),
+        };
+        let describe = |status: &mut Status| collector.into_iter().for_each(|collector| collector.describe(status));
+        let (status, overview) = self.status.publish(&self.state, reason, &self.log, now, describe)?;
+        Ok(Report { status, overview, following })
     }
 
     /// Obeys an order from within the program.
     pub fn obey(&self, order: Order) -> Receipt {
         self.supervisor.obey(order)
+    }
+
+    /// Keeps the camera from resting for another minute, or wakes it.
+    pub fn keep_awake(&mut self) {
+        self.supervisor.step(|machine| machine.situation.wants_frames = true);
     }
 
     /// Makes the robot lie down over the next steps, for the program to end. It is true once no more steps are

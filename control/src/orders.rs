@@ -3,8 +3,9 @@
 //! The [`State`] says which orders make sense at all. This module adds what the robot knows of itself, so that no
 //! order is accepted and then not carried out.
 
-use clutch_bus::messages::Order;
+use clutch_bus::messages::{ChargerState, Order};
 
+use crate::body::BatteryState;
 use crate::hold::Hold;
 use crate::saved_state::SavedState;
 use crate::{BatteryLevel, Fault, Recall, State};
@@ -28,6 +29,10 @@ pub(crate) enum Refusal {
     Calibrating,
     #[error("it has no home, since the configuration has no [pen]")]
     NoPen,
+    #[error("its arm is at work; let it finish with its egg")]
+    UsingArm,
+    #[error("its camera is waking up; try again in a moment")]
+    Waking,
     #[error("{}", .0.explanation())]
     Held(Hold),
     #[error("the battery is low; charge it")]
@@ -58,13 +63,28 @@ pub(crate) enum Phase {
     Returning(Recall),
 }
 
+/// Whether the controller asks for frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wakefulness {
+    Awake,
+    Standby,
+    /// It asks again, and none has come yet.
+    Waking,
+}
+
 /// What the last step found.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Situation {
     pub(crate) role: Role,
     pub(crate) phase: Phase,
     pub(crate) hold: Option<Hold>,
-    pub(crate) battery: BatteryLevel,
+    pub(crate) battery: BatteryState,
+    pub(crate) charger: ChargerState,
+    pub(crate) is_using_arm: bool,
+    pub(crate) wakefulness: Wakefulness,
+    /// An order to move sets it, and the next step clears it.
+    pub(crate) wants_frames: bool,
+    pub(crate) should_power_off: bool,
     pub(crate) is_shutting_down: bool,
 }
 
@@ -75,7 +95,12 @@ impl Situation {
             role,
             phase: Phase::NoMission,
             hold: Some(Hold::Blind),
-            battery: BatteryLevel::Enough,
+            battery: BatteryState::default(),
+            charger: ChargerState::Unknown,
+            is_using_arm: false,
+            wakefulness: Wakefulness::Awake,
+            wants_frames: false,
+            should_power_off: false,
             is_shutting_down: false,
         }
     }
@@ -85,6 +110,7 @@ impl Situation {
         let words = match (order, before) {
             (Order::Start, _) => return self.answer_start(before, saved),
             (Order::Home, _) => self.answer_home(saved)?,
+            (Order::Drive, _) => self.answer_drive(saved)?,
             (Order::Stop, _) => "stopped, until `clutch send release`",
             (Order::Pause, State::Idle | State::Done(_)) => "it is at rest",
             (Order::Pause, _) => "paused",
@@ -101,7 +127,7 @@ impl Situation {
     /// What the owner of a robot at rest should know before the next start, if anything. A lack of frames or odometry
     /// is left out, since the other programs may not have been started yet.
     pub(crate) fn notice(&self, saved: &SavedState) -> Option<String> {
-        if let Some(hold @ (Hold::Source(_) | Hold::CannotSave(_))) = &self.hold {
+        if let Some(hold @ (Hold::Source(_) | Hold::CannotSave(_) | Hold::PluggedIn)) = &self.hold {
             return Some(hold.explanation());
         }
         let Role::Collect { pockets, has_markers } = self.role else { return None };
@@ -124,7 +150,7 @@ impl Situation {
         self.check_can_move()?;
         match self.phase {
             Phase::Returning(Recall::Ordered) | Phase::Searching => self.check_supplies(pockets, saved)?,
-            Phase::Returning(recall) if *before == State::Paused => {
+            Phase::Returning(recall) if matches!(before, State::Paused | State::Driving) => {
                 return Ok(format!("going on home, since {}", recall.cause()));
             }
             Phase::Returning(recall) => return Err(Refusal::GoingHome(recall)),
@@ -159,11 +185,28 @@ impl Situation {
         Ok("going home; it is lost, so it first looks for its markers")
     }
 
+    /// A robot that is lost could not keep out of its zones.
+    fn answer_drive(&self, saved: &SavedState) -> Result<&'static str, Refusal> {
+        self.check_can_move()?;
+        match self.role {
+            Role::Follow => Err(Refusal::NoPen),
+            _ if self.is_using_arm => Err(Refusal::UsingArm),
+            _ if self.phase == Phase::NoMission && !saved.at_home => Err(Refusal::Lost),
+            _ => Ok("it is being driven by hand"),
+        }
+    }
+
+    /// The hold of a robot that is plugged in. It comes before any other.
+    pub(crate) fn charger_hold(&self) -> Option<Hold> {
+        (self.charger == ChargerState::PluggedIn).then_some(Hold::PluggedIn)
+    }
+
     fn check_can_move(&self) -> Result<(), Refusal> {
         match &self.hold {
             _ if self.role == Role::Calibrate => Err(Refusal::Calibrating),
             _ if self.is_shutting_down => Err(Refusal::ShuttingDown),
-            _ if self.battery == BatteryLevel::Empty => Err(Refusal::BatteryEmpty),
+            _ if self.battery.level == BatteryLevel::Empty => Err(Refusal::BatteryEmpty),
+            Some(Hold::Blind | Hold::NoOdometry) if self.wakefulness != Wakefulness::Awake => Err(Refusal::Waking),
             // These two pass by themselves, or the robot goes round.
             None | Some(Hold::Hen | Hold::Saving) => Ok(()),
             Some(hold) => Err(Refusal::Held(hold.clone())),
@@ -173,7 +216,7 @@ impl Situation {
     fn check_supplies(&self, pockets: u8, saved: &SavedState) -> Result<(), Refusal> {
         // The last pocket is in use from the moment that the arm sets off for it, and the mission then still goes on.
         let is_basket_full = saved.free_pocket(pockets).is_none() && self.phase != Phase::Searching;
-        match self.battery {
+        match self.battery.level {
             BatteryLevel::Empty => Err(Refusal::BatteryEmpty),
             BatteryLevel::Low => Err(Refusal::BatteryLow),
             BatteryLevel::Enough if is_basket_full => Err(Refusal::BasketFull),

@@ -27,6 +27,9 @@ pub struct SavedState {
     pub(crate) at_home: bool,
     /// The pockets that may hold an egg. Each is listed before the arm sets off for it.
     pub(crate) used_pockets: BTreeSet<u8>,
+    /// Whether the charging socket has ever shown a plug.
+    #[serde(default)]
+    pub(crate) has_seen_plug: bool,
     /// As the markers have shown it.
     #[serde(flatten)]
     pub(crate) odometry: OdometryCorrection,
@@ -41,6 +44,7 @@ impl Default for SavedState {
             fault: None,
             at_home: true,
             used_pockets: BTreeSet::new(),
+            has_seen_plug: false,
             odometry: OdometryCorrection::default(),
         }
     }
@@ -89,6 +93,16 @@ pub trait Store: Send {
 /// A store in memory, for a simulation. Its clones share one state.
 #[derive(Clone, Default)]
 pub struct MemoryStore(Arc<Mutex<SavedState>>);
+
+impl MemoryStore {
+    /// As after the orders `placed` and `release`, for a robot whose controller is about to be replaced. A stop stays.
+    pub fn place_at_home(&self) {
+        let saved = &mut *self.0.lock();
+        saved.at_home = true;
+        saved.paused = saved.stopped;
+        saved.fault = None;
+    }
+}
 
 impl Store for MemoryStore {
     fn load(&mut self) -> SavedState {

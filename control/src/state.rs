@@ -23,6 +23,8 @@ pub enum State {
     Grasping,
     /// It goes home, once it has stowed what it holds.
     Returning,
+    /// A person steers it.
+    Driving,
     /// The mission is over, and it lowers itself to the floor.
     LyingDown(Ending),
     /// It lies at rest after a mission.
@@ -69,7 +71,7 @@ pub(crate) enum Event {
 impl State {
     /// The state after an event. Only an order can be refused.
     pub(crate) fn next(&self, event: Event) -> Result<Self, Refusal> {
-        use Order::{Emptied, Home, Pause, Placed, Release, Start, Stop};
+        use Order::{Drive, Emptied, Home, Pause, Placed, Release, Start, Stop};
         use State::*;
 
         Ok(match (self, event) {
@@ -81,13 +83,15 @@ impl State {
             (_, Event::Order(Stop)) => Stopped { fault: None },
             (Stopped { fault: None }, Event::Order(Release)) => Paused,
             (Stopped { fault: Some(fault) }, Event::Order(Release)) => Faulted(fault.clone()),
-            (Stopped { .. }, Event::Order(Start | Pause | Home)) => return Err(Refusal::Stopped),
+            (Stopped { .. }, Event::Order(Start | Pause | Home | Drive)) => return Err(Refusal::Stopped),
             (Stopped { fault: None }, Event::Fault(fault)) => Stopped { fault: Some(fault) },
             (Stopped { .. }, _) => self.clone(),
 
             // The first fault is kept, since later ones follow from it.
             (Faulted(_), Event::Order(Release)) => Idle,
-            (Faulted(fault), Event::Order(Start | Pause | Home)) => return Err(Refusal::Faulted(fault.clone())),
+            (Faulted(fault), Event::Order(Start | Pause | Home | Drive)) => {
+                return Err(Refusal::Faulted(fault.clone()));
+            }
             (Faulted(_), _) => self.clone(),
             (_, Event::Fault(fault)) => Faulted(fault),
             (_, Event::Order(Release)) => self.clone(),
@@ -100,6 +104,7 @@ impl State {
             // Only an order ends a rest or a pause.
             (_, Event::Order(Start)) => Searching,
             (_, Event::Order(Home)) => Returning,
+            (_, Event::Order(Drive)) => Driving,
             (Done(_), Event::Order(Placed)) => Idle,
             (Idle | Done(_) | Paused, _) => self.clone(),
 
@@ -108,7 +113,7 @@ impl State {
             (_, Event::Order(Placed)) => return Err(Refusal::Moving),
             (_, Event::Finished(ending)) => LyingDown(ending),
             (_, Event::AtRest(ending)) => Done(ending),
-            (Returning, Event::Progress(_)) => self.clone(),
+            (Returning | Driving, Event::Progress(_)) => self.clone(),
             (Searching | Approaching | Grasping, Event::Progress(activity)) => match activity {
                 Activity::Searching => Searching,
                 Activity::Approaching => Approaching,
@@ -131,6 +136,11 @@ impl State {
         matches!(self, Self::Searching | Self::Approaching | Self::Grasping)
     }
 
+    /// Whether it carries out an order to move.
+    pub(crate) fn is_moving(&self) -> bool {
+        self.name().is_moving()
+    }
+
     /// Whether the emergency stop holds.
     pub fn is_stopped(&self) -> bool {
         matches!(self, Self::Stopped { .. })
@@ -144,6 +154,7 @@ impl State {
             Self::Approaching => StateName::Approaching,
             Self::Grasping => StateName::Grasping,
             Self::Returning | Self::LyingDown(_) => StateName::Returning,
+            Self::Driving => StateName::Driving,
             Self::Done(_) => StateName::Done,
             Self::Paused => StateName::Paused,
             Self::Stopped { .. } => StateName::Stopped,
@@ -158,18 +169,19 @@ mod tests {
 
     /// A row for each state and a column for each event. `.` is no change, and `!` is a refusal.
     const TRANSITIONS: &str = "
-        state   start  pause  home   stop   release emptied placed search go  grasp return finished rest   fault
-        idle    search .      return stop   .       .       .      .      .   .     .      .        .      fault2
-        search  .      pause  return stop   .       .       !      .      go  grasp return lying2   done2  fault2
-        go      search pause  return stop   .       .       !      search .   grasp return lying2   done2  fault2
-        grasp   search pause  return stop   .       .       !      search go  .     return lying2   done2  fault2
-        return  search pause  .      stop   .       .       !      .      .   .     .      lying2   done2  fault2
-        lying1  !      !      !      stop   .       .       !      .      .   .     .      .        done2  fault2
-        done1   search .      return stop   .       .       idle   .      .   .     .      .        .      fault2
-        pause   search .      return stop   .       .       .      .      .   .     .      .        .      fault2
-        stop    !      !      !      .      pause   .       .      .      .   .     .      .        .      stop2
-        stop1   !      !      !      .      fault1  .       .      .      .   .     .      .        .      .
-        fault1  !      !      !      stop1  idle    .       .      .      .   .     .      .        .      .";
+        state   start  pause  home   drive stop   release emptied placed search go  grasp return finished rest   fault
+        idle    search .      return drive stop   .       .       .      .      .   .     .      .        .      fault2
+        search  .      pause  return drive stop   .       .       !      .      go  grasp return lying2   done2  fault2
+        go      search pause  return drive stop   .       .       !      search .   grasp return lying2   done2  fault2
+        grasp   search pause  return drive stop   .       .       !      search go  .     return lying2   done2  fault2
+        return  search pause  .      drive stop   .       .       !      .      .   .     .      lying2   done2  fault2
+        drive   search pause  return .     stop   .       .       !      .      .   .     .      lying2   done2  fault2
+        lying1  !      !      !      !     stop   .       .       !      .      .   .     .      .        done2  fault2
+        done1   search .      return drive stop   .       .       idle   .      .   .     .      .        .      fault2
+        pause   search .      return drive stop   .       .       .      .      .   .     .      .        .      fault2
+        stop    !      !      !      !     .      pause   .       .      .      .   .     .      .        .      stop2
+        stop1   !      !      !      !     .      fault1  .       .      .      .   .     .      .        .      .
+        fault1  !      !      !      !     stop1  idle    .       .      .      .   .     .      .        .      .";
 
     /// States carry ending or fault 1 beforehand, and events bring number 2.
     fn state(name: &str) -> State {
@@ -181,6 +193,7 @@ mod tests {
             "go" => State::Approaching,
             "grasp" => State::Grasping,
             "return" => State::Returning,
+            "drive" => State::Driving,
             "lying1" | "lying2" => State::LyingDown(ending),
             "done1" | "done2" => State::Done(ending),
             "pause" => State::Paused,
@@ -196,6 +209,7 @@ mod tests {
             "start" => Event::Order(Order::Start),
             "pause" => Event::Order(Order::Pause),
             "home" => Event::Order(Order::Home),
+            "drive" => Event::Order(Order::Drive),
             "stop" => Event::Order(Order::Stop),
             "release" => Event::Order(Order::Release),
             "emptied" => Event::Order(Order::Emptied),

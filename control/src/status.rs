@@ -1,9 +1,11 @@
-//! What the controller says of itself on `clutch/status`.
+//! What the controller says of itself, on `clutch/status` and `clutch/overview`.
 
-use clutch_bus::messages::{Header, Status};
-use clutch_bus::{Bus, BusError, Publisher, STATUS, Time};
+use clutch_bus::messages::{Header, Overview, Status};
+use clutch_bus::{Bus, BusError, OVERVIEW, Publisher, STATUS, Time};
 
 use crate::State;
+use crate::mission_log::MissionLog;
+use crate::orders::{Role, Wakefulness};
 use crate::supervisor::Machine;
 
 /// The status is sent at least once in this many steps.
@@ -22,25 +24,49 @@ pub(crate) fn reason(machine: &Machine, remark: String) -> String {
 }
 
 pub(crate) struct StatusPublisher {
-    publisher: Publisher<Status>,
+    status_publisher: Publisher<Status>,
+    overview_publisher: Publisher<Overview>,
     status: Status,
+    overview: Overview,
     steps_since_sent: u32,
 }
 
 impl StatusPublisher {
     pub(crate) fn new(bus: &Bus) -> Result<Self, BusError> {
-        Ok(Self { publisher: bus.publisher(&STATUS)?, status: Status::default(), steps_since_sent: 0 })
+        Ok(Self {
+            status_publisher: bus.publisher(&STATUS)?,
+            overview_publisher: bus.publisher(&OVERVIEW)?,
+            status: Status::default(),
+            overview: Overview::default(),
+            steps_since_sent: 0,
+        })
     }
 
-    /// Sends the status if it has changed or is due, and gives the last that was sent. `fill` adds the details.
+    /// Takes in the parts of the overview that the state machine has.
+    pub(crate) fn observe(&mut self, Machine { situation, saved, .. }: &Machine) {
+        let overview = &mut self.overview;
+        if let Role::Collect { pockets, .. } = situation.role {
+            overview.pockets = pockets;
+            overview.used_pockets = saved.used_pockets.range(..pockets).count() as u8;
+        }
+        overview.battery = situation.battery.level;
+        overview.charge = situation.battery.charge.map_or(f32::NAN, |charge| charge as f32);
+        overview.charger = situation.charger;
+        overview.at_home = saved.at_home;
+        overview.standby = situation.wakefulness == Wakefulness::Standby;
+        overview.flat = situation.should_power_off;
+    }
+
+    /// Sends both if the status has changed or is due, and gives the last that were sent. `fill` adds the details.
     pub(crate) fn publish(
         &mut self,
         state: &State,
         reason: String,
+        log: &MissionLog,
         now: Time,
         fill: impl FnOnce(&mut Status),
-    ) -> Result<&Status, BusError> {
-        let status = &mut self.status;
+    ) -> Result<(&Status, &Overview), BusError> {
+        let Self { status, overview, .. } = self;
         self.steps_since_sent += 1;
         if self.steps_since_sent >= MAX_STEPS_BETWEEN || status.state != state.name() || status.reason != reason {
             self.steps_since_sent = 0;
@@ -48,8 +74,15 @@ impl StatusPublisher {
             status.state = state.name();
             status.reason = reason;
             fill(status);
-            self.publisher.send(status)?;
+            self.status_publisher.send(status)?;
+
+            overview.status.clone_from(status);
+            if !log.has_set_off() {
+                overview.status.eggs.clear();
+            }
+            overview.mission.clone_from(log.summary());
+            self.overview_publisher.send(overview)?;
         }
-        Ok(status)
+        Ok((status, overview))
     }
 }

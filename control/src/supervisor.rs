@@ -4,15 +4,15 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clutch_bus::messages::{Command, Order, Receipt};
 use clutch_bus::{Bus, BusError, COMMAND, Server};
 use parking_lot::Mutex;
 
-use crate::orders::{Phase, Refusal, Role, Situation};
+use crate::orders::{Phase, Refusal, Role, Situation, Wakefulness};
 use crate::saved_state::SavedState;
-use crate::{Button, Event, Scheduling, State, Store};
+use crate::{Button, CONTROL_PERIOD, Charger, Event, Scheduling, State, Store};
 
 /// The receipts of this many commands are kept, in case a command is sent again.
 const KEPT_RECEIPTS: usize = 64;
@@ -25,12 +25,22 @@ pub struct SupervisorDevices {
     pub store: Box<dyn Store>,
     /// The stop button.
     pub button: Option<Box<dyn Button>>,
+    /// What tells that the robot is plugged in.
+    pub charger: Charger,
+}
+
+impl SupervisorDevices {
+    /// With no stop button, and no knowledge of a charger.
+    pub fn new(store: impl Store + 'static) -> Self {
+        Self { store: Box::new(store), button: None, charger: Charger::Unknown }
+    }
 }
 
 /// The owner of the state machine. Orders arrive on other threads, and take effect between two steps.
 pub struct Supervisor {
     shared: Arc<Shared>,
     button: Option<Box<dyn Button>>,
+    charger: Charger,
     /// `None` in lockstep.
     writer: Option<Writer>,
     _server: Server,
@@ -72,7 +82,7 @@ impl Supervisor {
         scheduling: Scheduling,
         bus: &Bus,
     ) -> Result<Self, BusError> {
-        let SupervisorDevices { mut store, button } = devices;
+        let SupervisorDevices { mut store, button, charger } = devices;
         let saved = store.load();
         let state = match saved.state() {
             state if role == Role::Calibrate && !state.is_stopped() => State::Searching,
@@ -88,7 +98,7 @@ impl Supervisor {
             move |command| shared.answer(command)
         })?;
         let writer = (scheduling == Scheduling::Threads).then(|| Writer::start(shared.clone()));
-        Ok(Self { shared, button, writer, _server: server })
+        Ok(Self { shared, button, charger, writer, _server: server })
     }
 
     /// For a calibration, which the owner has started by hand. The state is a working one until the robot is stopped or
@@ -102,11 +112,12 @@ impl Supervisor {
         self.step(|machine| machine.state.clone())
     }
 
-    /// Reads the stop button, and lets `act` use the machine. No order is obeyed meanwhile.
+    /// Reads the stop button and the charger, and lets `act` use the machine. No order is obeyed meanwhile.
     pub(crate) fn step<T>(&mut self, act: impl FnOnce(&mut Machine) -> T) -> T {
         let is_pressed = self.button.as_mut().is_some_and(|button| button.is_pressed());
         let mut machine = self.shared.machine.lock();
         machine.is_button_pressed = is_pressed;
+        machine.situation.charger = self.charger.read(&mut machine.saved);
         if is_pressed {
             machine.apply(Event::Order(Order::Stop));
         }
@@ -161,10 +172,27 @@ impl Shared {
         if let Some((_, receipt)) = receipts.iter().find(|(known, _)| *known == id) {
             return receipt.clone();
         }
+        if order.causes_motion() {
+            self.wake();
+        }
         let receipt = self.obey(order);
         receipts.truncate(KEPT_RECEIPTS - 1);
         receipts.push_front((id, receipt.clone()));
         receipt
+    }
+
+    /// Ends a standby, and waits for the first frames. A receipt can then say whether the robot sees.
+    fn wake(&self) {
+        let deadline = Instant::now() + Command::MAX_WAKE_TIME;
+        loop {
+            let mut machine = self.machine.lock();
+            machine.situation.wants_frames = true;
+            if machine.situation.wakefulness == Wakefulness::Awake || Instant::now() > deadline {
+                return;
+            }
+            drop(machine);
+            std::thread::sleep(CONTROL_PERIOD);
+        }
     }
 
     /// The order takes effect at once, and the receipt waits until it is saved.
@@ -175,7 +203,7 @@ impl Shared {
             Err(refusal) => return Receipt { obeyed: false, words: refusal.to_string() },
         };
         // A restart ends a mission in any case.
-        let must_last = !matches!(order, Order::Start | Order::Home);
+        let must_last = !order.causes_motion();
         match self.save() {
             Err(error) if must_last => {
                 Receipt { obeyed: false, words: format!("{words}, but a restart would undo that: {error}") }
@@ -241,6 +269,7 @@ impl Machine {
         if order == Order::Release && self.is_button_pressed {
             return Err(Refusal::ButtonPressed);
         }
+        self.situation.wants_frames |= order.causes_motion();
         let next = self.state.next(Event::Order(order))?;
         let words = self.situation.answer(order, &self.state, &self.saved)?;
         match order {
@@ -249,7 +278,7 @@ impl Machine {
                 self.saved.at_home = true;
                 self.situation.phase = Phase::NoMission;
             }
-            Order::Stop | Order::Release | Order::Start | Order::Pause | Order::Home => {}
+            Order::Stop | Order::Release | Order::Start | Order::Pause | Order::Home | Order::Drive => {}
         }
         self.enter(next);
         Ok(words)
@@ -277,8 +306,10 @@ mod tests {
     fn a_button_latches_and_a_command_that_comes_twice_is_obeyed_once() {
         let bus = Bus::open(None, None).unwrap();
         let button = Arc::<AtomicBool>::default();
-        let devices =
-            SupervisorDevices { store: Box::new(MemoryStore::default()), button: Some(Box::new(button.clone())) };
+        let devices = SupervisorDevices {
+            button: Some(Box::new(button.clone())),
+            ..SupervisorDevices::new(MemoryStore::default())
+        };
         let mut supervisor = Supervisor::new(Role::Follow, devices, Scheduling::Threads, &bus).unwrap();
         let is_obeyed = |id, order| {
             let receipt = bus.request::<_, Receipt>(&COMMAND, &Command { id, order }, Duration::from_secs(60));
@@ -304,7 +335,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let stop_file = folder.path().join("stopped");
         let bus = Bus::open(None, None).unwrap();
-        let devices = SupervisorDevices { store: Box::new(FileStore::new(stop_file.clone())), button: None };
+        let devices = SupervisorDevices::new(FileStore::new(stop_file.clone()));
         let mut supervisor = Supervisor::new(Role::Follow, devices, Scheduling::Lockstep, &bus).unwrap();
         assert!(supervisor.obey(Order::Start).obeyed);
 
@@ -320,7 +351,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let state_folder = folder.path().join("state");
         let bus = Bus::open(None, None).unwrap();
-        let devices = SupervisorDevices { store: Box::new(FileStore::new(state_folder.join("stopped"))), button: None };
+        let devices = SupervisorDevices::new(FileStore::new(state_folder.join("stopped")));
         let mut supervisor = Supervisor::new(Role::Follow, devices, Scheduling::Lockstep, &bus).unwrap();
         std::fs::remove_dir_all(&state_folder).unwrap();
         std::fs::write(&state_folder, "").unwrap();

@@ -1,6 +1,6 @@
 //! What carries the arm: it takes a velocity, and gives odometry.
 
-use clutch_bus::messages::Twist;
+use clutch_bus::messages::{BatteryLevel, Twist};
 use clutch_geometry::BodyPose;
 
 use super::ArmState;
@@ -21,18 +21,6 @@ pub struct BaseCommand {
     pub arm: ArmState,
 }
 
-/// How much is left in the battery.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BatteryLevel {
-    /// Enough to work, or not known.
-    #[default]
-    Enough,
-    /// Enough to go home.
-    Low,
-    /// Too little to walk.
-    Empty,
-}
-
 /// The voltages that divide the levels of the battery.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BatteryThresholds {
@@ -40,6 +28,19 @@ pub struct BatteryThresholds {
     pub low_volts: f64,
     /// Below this it lies down where it is.
     pub empty_volts: f64,
+}
+
+/// What is known of a battery.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BatteryState {
+    /// The voltage, or 0 if it is not known.
+    pub volts: f64,
+    /// What that voltage means.
+    pub level: BatteryLevel,
+    /// The share of its charge that is left.
+    pub charge: Option<f64>,
+    /// Whether it has stayed empty for so long that the computer should no longer draw on it.
+    pub is_flat: bool,
 }
 
 /// What a base reports.
@@ -60,10 +61,8 @@ pub struct BaseState {
     pub is_nudging: bool,
     /// Whether it has just stopped, because its feedback showed that it could not move.
     pub is_blocked: bool,
-    /// The battery's voltage, or 0 if it is not known.
-    pub volts: f64,
-    /// What that voltage means.
-    pub battery_level: BatteryLevel,
+    /// What is known of the battery.
+    pub battery: BatteryState,
 }
 
 /// The fastest that a base can move, however fast it is told to.

@@ -23,7 +23,8 @@ use std::time::Duration;
 
 pub use arm::{Arm, ArmAbilities, ArmCommand, ArmState, ArmTask, GraspResult};
 pub(crate) use base::tilt;
-pub use base::{Base, BaseCommand, BaseState, BatteryLevel, BatteryThresholds, Posture, TopSpeeds};
+pub use base::{Base, BaseCommand, BaseState, BatteryState, BatteryThresholds, Posture, TopSpeeds};
+pub use clutch_bus::messages::BatteryLevel;
 use clutch_bus::messages::{Grasp, Twist};
 pub use config::{ArmKind, BaseKind, BodyConfig};
 pub use remote::{RemoteArm, RemoteBase};

@@ -8,7 +8,7 @@ use clutch_bus::{BASE, Bus, BusError, Clock, GRASPED, ODOMETRY, Subscriber, Time
 use clutch_geometry::BodyPose;
 use parking_lot::Mutex;
 
-use super::{Arm, ArmCommand, ArmState, Base, BaseCommand, BaseState, BatteryLevel, tilt};
+use super::{Arm, ArmCommand, ArmState, Base, BaseCommand, BaseState, BatteryLevel, BatteryState, tilt};
 use crate::Fault;
 use crate::freshness::MAX_AGE;
 
@@ -61,16 +61,16 @@ impl Base for RemoteBase {
             return Err(Fault(format!("the base has a fault: {}", inbox.status.fault)));
         }
         let is_fresh = self.clock.now().since(inbox.body_pose_received_at) <= MAX_AGE;
+        let level = match inbox.status.battery {
+            BaseStatus::BATTERY_ENOUGH => BatteryLevel::Enough,
+            BaseStatus::BATTERY_LOW => BatteryLevel::Low,
+            _ => BatteryLevel::Empty,
+        };
         Ok(BaseState {
             body_pose: inbox.body_pose.filter(|_| is_fresh),
             is_up: self.is_up,
             is_down: !self.is_told_up,
-            volts: inbox.status.volts.into(),
-            battery_level: match inbox.status.battery {
-                BaseStatus::BATTERY_ENOUGH => BatteryLevel::Enough,
-                BaseStatus::BATTERY_LOW => BatteryLevel::Low,
-                _ => BatteryLevel::Empty,
-            },
+            battery: BatteryState { volts: inbox.status.volts.into(), level, ..BatteryState::default() },
             ..BaseState::default()
         })
     }

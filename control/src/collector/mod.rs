@@ -3,19 +3,25 @@
 //! Start reading at [`Collector::decide`], which says what the body does in each state.
 
 mod creep;
+mod driving;
 mod inbox;
 mod nudging;
+mod report;
+mod standby;
 mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use clutch_bus::messages::{Grasp, Odometry, Status, Twist};
-use clutch_bus::{Bus, BusError, Clock, GRASP, ODOMETRY, Publisher, Subscriber, Time};
+use clutch_bus::messages::{ChargerState, Grasp, Order, Twist};
+use clutch_bus::{Bus, BusError, Clock, Time};
 use creep::Creep;
+use driving::Driver;
 use inbox::{Inbox, View};
 use nudging::NudgeTimer;
 use parking_lot::Mutex;
+use report::Publishers;
+use standby::Standby;
 use waits::Waits;
 
 use crate::body::{ArmState, Body, BodyCommand, BodyState};
@@ -25,7 +31,6 @@ use crate::mission::{Mission, MissionCommand, MissionInput, MissionKind, Mission
 use crate::node::{Action, Tick};
 use crate::orders::Phase;
 use crate::safety::JumpDetector;
-use crate::source_filter::SourceProblem;
 use crate::supervisor::Machine;
 use crate::{
     Activity, BatteryLevel, CONTROL_PERIOD, Ending, Event, Fault, MissionConfig, Pen, Recall, Scheduling, State,
@@ -56,9 +61,9 @@ pub(crate) struct Collector {
     /// What it answered.
     body_state: BodyState,
     is_at_home: bool,
-    grasp_publisher: Publisher<Grasp>,
-    odometry_publisher: Publisher<Odometry>,
-    _subscribers: [Subscriber; 3],
+    driver: Driver,
+    standby: Standby,
+    publishers: Publishers,
 }
 
 /// What the robot does in one step.
@@ -69,6 +74,15 @@ enum Decision {
     LieDown,
     /// End the mission, and lie down.
     End(Ending),
+    /// Keep still, until the next order.
+    Pause,
+}
+
+impl Decision {
+    /// Stay up and keep still, with the arm at its request.
+    fn wait(grasp: Option<Grasp>) -> Self {
+        Self::Command(BodyCommand { up: true, ..BodyCommand::freeze(grasp) })
+    }
 }
 
 impl Collector {
@@ -81,11 +95,12 @@ impl Collector {
         bus: &Bus,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, BusError> {
-        let inbox = Arc::default();
+        let inbox = Arc::<Mutex<Inbox>>::default();
         config.arm = body.arm.abilities(config.reach, body.base.posture());
         config.is_round = body.base.is_round();
         Ok(Self {
-            _subscribers: Inbox::subscribe(&inbox, bus, clock)?,
+            driver: Driver::subscribe(bus, clock.clone())?,
+            standby: Standby::new(inbox.clone(), bus, clock)?,
             setup: MissionSetup::new(kind, pen, config, body.base.top_speeds(), scheduling),
             body,
             inbox,
@@ -101,8 +116,7 @@ impl Collector {
             command: BodyCommand::default(),
             body_state: BodyState::default(),
             is_at_home: false,
-            grasp_publisher: bus.publisher(&GRASP)?,
-            odometry_publisher: bus.publisher(&ODOMETRY)?,
+            publishers: Publishers::new(bus)?,
         })
     }
 
@@ -112,9 +126,12 @@ impl Collector {
         if machine.saved.at_home {
             self.end_mission();
         }
-        let hold = self.look(tick.now).and_then(|()| self.check_saved(machine)).err();
+        let sight = self.look(tick.now);
+        let can_see = sight.is_ok();
+        let hold = machine.situation.charger_hold().or(sight.and_then(|()| self.check_saved(machine)).err());
         let hold = hold.or(self.must_hold_for_hen(tick.now).then_some(Hold::Hen));
-        let event = self.drive(machine, hold.as_ref(), tick).unwrap_or_else(|fault| {
+        let driven = self.drive(machine, hold.as_ref(), tick);
+        let event = self.update_power(machine, can_see, tick.now).and(driven).unwrap_or_else(|fault| {
             self.end_mission();
             self.command = BodyCommand::freeze(None);
             self.body_state = BodyState::default();
@@ -123,9 +140,23 @@ impl Collector {
         let remark = self.remark(machine.state(), hold.as_ref(), tick.now);
         self.is_at_home = machine.saved.at_home;
         machine.situation.phase = self.mission.as_ref().map_or(Phase::NoMission, Mission::phase);
-        machine.situation.battery = self.body_state.base.battery_level;
+        machine.situation.is_using_arm = self.mission.as_ref().map(Mission::activity) == Some(Activity::Grasping);
         machine.situation.hold = hold;
         Action { velocity: self.body_state.twist, event, remark }
+    }
+
+    /// Lets the camera rest while the robot does, and says when the battery can no longer feed the computer.
+    fn update_power(&mut self, machine: &mut Machine, can_see: bool, now: Time) -> Result<(), Fault> {
+        let state = machine.state();
+        let is_resting = !state.is_moving() && (self.body_state.is_down() || state.fault().is_some());
+        let situation = &mut machine.situation;
+        situation.battery = self.body_state.base.battery;
+        situation.should_power_off =
+            is_resting && situation.battery.is_flat && situation.charger != ChargerState::PluggedIn;
+        let needs_frames = std::mem::take(&mut situation.wants_frames) || !is_resting;
+        situation.wakefulness =
+            self.standby.update(needs_frames, can_see, now).map_err(|error| Fault(error.to_string()))?;
+        Ok(())
     }
 
     /// Bold hens gather round a robot that stands. So an arm that has its egg goes on wherever it cannot touch them.
@@ -186,6 +217,7 @@ impl Collector {
         }
         self.command = match decision {
             Decision::Command(command) => command,
+            Decision::Pause => BodyCommand::freeze(None),
             Decision::LieDown | Decision::End(_) => self.lie_down(tick),
         };
         self.body_state = self.body.step(&self.command, tick.elapsed)?;
@@ -195,6 +227,7 @@ impl Collector {
 
         Ok(match (decision, machine.state()) {
             (Decision::End(ending), _) => Event::Finished(ending),
+            (Decision::Pause, _) => Event::Order(Order::Pause),
             _ if has_jumped => Event::Finished(Ending::OdometryJumped),
             (_, &State::LyingDown(ending)) if self.body_state.is_down() => Event::AtRest(ending),
             _ => Event::Progress(self.mission.as_ref().map_or(Activity::Searching, Mission::activity)),
@@ -202,8 +235,11 @@ impl Collector {
     }
 
     fn decide(&mut self, machine: &mut Machine, hold: Option<&Hold>, tick: Tick) -> Result<Decision, Fault> {
-        let battery = self.body_state.base.battery_level;
+        let battery = self.battery_level();
         let freeze = Decision::Command(BodyCommand::freeze(self.command.grasp));
+        if *machine.state() != State::Driving {
+            self.driver.reset();
+        }
         Ok(match machine.state() {
             State::Idle | State::LyingDown(_) | State::Done(_) | State::Faulted(_) => Decision::LieDown,
             // Servos without power would let the robot fall.
@@ -216,6 +252,7 @@ impl Collector {
             }
             _ if battery == BatteryLevel::Empty => Decision::End(Ending::BatteryEmpty),
             State::Returning if machine.saved.at_home => Decision::End(Ending::AtHome(Recall::Ordered)),
+            State::Driving => self.drive_by_hand(machine, hold, tick),
             State::Searching | State::Approaching | State::Grasping | State::Returning => {
                 self.work(machine, hold, tick)?
             }
@@ -232,7 +269,7 @@ impl Collector {
             self.withdraw_empty_jaws();
         }
         let grasp = self.command.grasp;
-        let wait = Decision::Command(BodyCommand { up: true, ..BodyCommand::freeze(grasp) });
+        let wait = Decision::wait(grasp);
         let nudge = Decision::Command(BodyCommand { nudge: !self.body_state.base.is_nudging, ..BodyCommand::stand() });
         match hold {
             None => {}
@@ -252,34 +289,13 @@ impl Collector {
         if self.body_state.base.is_nudging {
             return Ok(nudge);
         }
-        let (Some(body_pose), true) = (self.body_state.base.body_pose, self.body_state.is_up()) else {
-            return Ok(Decision::Command(BodyCommand { grasp, ..BodyCommand::stand() }));
+        let input = match self.prepare_mission(machine, tick) {
+            Ok(input) => input,
+            Err(decision) => return Ok(decision),
         };
-        let Some(mission) = &mut self.mission else {
-            let mut mission = Mission::new(&self.setup, body_pose, &machine.saved);
-            if let Some(earlier) =
-                self.last_mission.as_ref().filter(|_| tick.now.since(self.last_worked) < SEARCH_MEMORY)
-            {
-                mission.take_over(earlier);
-            }
-            self.mission = Some(mission);
-            machine.saved.at_home = false;
-            self.update_recall(machine);
-            return Ok(wait);
-        };
-
-        self.last_worked = tick.now;
+        let Some(mission) = &mut self.mission else { return Ok(wait) };
         let config = &self.setup.config;
-        let input = MissionInput {
-            seconds: tick.elapsed.min(2 * CONTROL_PERIOD).as_secs_f64(),
-            body_pose,
-            last_twist: self.body_state.twist,
-            finished_grasp: self.body_state.arm.finished_grasp,
-            grasp_result: self.body_state.arm.result,
-            free_pocket: machine.saved.free_pocket(config.pockets),
-            near_hens: self.hens.near(),
-        };
-        let MissionCommand { mut twist, grasp } = mission.step(&input)?;
+        let MissionCommand { mut twist, grasp } = mission.step(&input.with_hens(self.hens.near()))?;
         if let Some(ending) = mission.ending() {
             return Ok(Decision::End(ending));
         }
@@ -299,6 +315,36 @@ impl Collector {
         Ok(Decision::Command(BodyCommand { twist, grasp, ..BodyCommand::stand() }))
     }
 
+    /// The mission's input, once the robot stands and has a mission. Until then, this gives what it does instead.
+    fn prepare_mission(&mut self, machine: &mut Machine, tick: Tick) -> Result<MissionInput<'static>, Decision> {
+        let grasp = self.command.grasp;
+        let (Some(body_pose), true) = (self.body_state.base.body_pose, self.body_state.is_up()) else {
+            return Err(Decision::Command(BodyCommand { grasp, ..BodyCommand::stand() }));
+        };
+        if self.mission.is_none() {
+            let mut mission = Mission::new(&self.setup, body_pose, &machine.saved);
+            if let Some(earlier) =
+                self.last_mission.as_ref().filter(|_| tick.now.since(self.last_worked) < SEARCH_MEMORY)
+            {
+                mission.take_over(earlier);
+            }
+            self.mission = Some(mission);
+            machine.saved.at_home = false;
+            self.update_recall(machine);
+            return Err(Decision::wait(grasp));
+        }
+        self.last_worked = tick.now;
+        Ok(MissionInput {
+            seconds: tick.elapsed.min(2 * CONTROL_PERIOD).as_secs_f64(),
+            body_pose,
+            last_twist: self.body_state.twist,
+            finished_grasp: self.body_state.arm.finished_grasp,
+            grasp_result: self.body_state.arm.result,
+            free_pocket: machine.saved.free_pocket(self.setup.config.pockets),
+            near_hens: &[],
+        })
+    }
+
     /// Gives a pick up, so that the robot can make way. Only our own arm is known to go straight up from there.
     fn withdraw_empty_jaws(&mut self) {
         let is_picking = self.command.grasp.is_some_and(|grasp| grasp.action == Grasp::PICK);
@@ -314,13 +360,14 @@ impl Collector {
 
     /// Sends the mission home, or back to its search, as the state, the battery and the hens demand.
     fn update_recall(&mut self, machine: &Machine) {
+        let battery = self.battery_level();
         let Some(mission) = &mut self.mission else { return };
         match machine.state() {
             // A mission that turned home by itself also gets here, and keeps its own reason.
             State::Returning => mission.recall(Recall::Ordered),
             _ => mission.cancel_ordered_recall(),
         }
-        if self.body_state.base.battery_level >= BatteryLevel::Low {
+        if battery >= BatteryLevel::Low {
             mission.recall(Recall::BatteryLow);
         }
         if let Some(recall) = self.waits.recall() {
@@ -384,48 +431,13 @@ impl Collector {
         }
     }
 
-    fn remark(&self, state: &State, hold: Option<&Hold>, now: Time) -> String {
-        match (state, hold) {
-            (State::Paused | State::Stopped { .. }, _) if self.body_state.base.battery_level == BatteryLevel::Empty => {
-                Status::BATTERY.into()
-            }
-            (State::Paused | State::Stopped { .. }, _) => String::new(),
-            (_, Some(hold)) => hold.reason(),
-            _ if self.mission.as_ref().is_some_and(Mission::has_just_stalled) => "stuck; it tries another way".into(),
-            _ if self.inbox.lock().sources.is_refusing_replay(now) => SourceProblem::Replay.to_string(),
-            _ => String::new(),
-        }
-    }
-
-    /// Publishes the last step's grasp and odometry.
-    pub(crate) fn publish(&self, now: Time) -> Result<(), BusError> {
-        if let Some(grasp) = self.command.grasp {
-            self.grasp_publisher.send(&Grasp { hold: self.command.hold, ..grasp })?;
-        }
-        if let Some(body_pose) = self.body_state.base.body_pose
-            && self.body.base.is_local()
-        {
-            self.odometry_publisher.send(&Odometry::new(now, body_pose))?;
-        }
-        Ok(())
-    }
-
-    /// Fills in the status's battery, pose, plan and eggs.
-    pub(crate) fn describe(&self, status: &mut Status) {
-        status.volts = self.body_state.base.volts as f32;
-        if let Some(mission) = self.mission.as_ref().or(self.last_mission.as_ref()) {
-            status.pose = mission.pose().into();
-            status.plan = mission.path();
-            status.eggs = mission.known_eggs();
-        }
-        if self.is_at_home {
-            status.pose = self.setup.home_pose().into();
-        }
+    fn battery_level(&self) -> BatteryLevel {
+        self.body_state.base.battery.level
     }
 
     /// Whether the program may end, and leave the robot as it is.
     pub(crate) fn may_be_left(&self, state: &State) -> bool {
-        let is_held_by_stop = state.is_stopped() && self.body_state.base.battery_level != BatteryLevel::Empty;
+        let is_held_by_stop = state.is_stopped() && self.battery_level() != BatteryLevel::Empty;
         self.body_state.is_down() || is_held_by_stop || state.fault().is_some()
     }
 }

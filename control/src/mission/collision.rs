@@ -6,7 +6,7 @@ use glam::DVec2;
 
 use super::MissionConfig;
 use super::egg_map::track_position;
-use super::world_model::WorldModel;
+use super::world_model::{UNSEEN_RADIUS_SHARE, WorldModel};
 use crate::hens::NearHen;
 
 /// The robot is this share of its radius wide, to either side.
@@ -16,6 +16,8 @@ const UNDERFOOT_DISTANCE: f64 = 0.05;
 const UNDERFOOT_MAX_UNSEEN: f32 = 1.0;
 /// A base moves sideways only if the floor is clear for this many metres around its footprint.
 const SIDESTEP_ROOM: f64 = 0.05;
+/// A robot that is driven by hand checks its footprint this many metres further on.
+const DRIVING_LOOKAHEAD: f64 = 0.05;
 
 /// Removes the part of a velocity that is not safe. Positions are in the ground frame.
 pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], world: &WorldModel) -> Twist {
@@ -40,6 +42,21 @@ pub(super) fn has_room_at_both_sides(near_hens: &[NearHen], world: &WorldModel) 
     near_hens.is_empty()
         && eggs.distance_to_nearest(position, None) > radius
         && floor.grid.cells_within(position, radius).all(is_clear)
+}
+
+/// Whether a step forwards keeps to the pen, to floor that has been seen, and off every known egg. A plan does that by itself.
+pub(super) fn is_floor_ahead_clear(world: &WorldModel) -> bool {
+    let WorldModel { floor, eggs, config, .. } = world;
+    let pen_from_robot = world.pose_filter.pen_from_robot();
+    let here = pen_from_robot.translation;
+    let next = pen_from_robot.transform_point2(DVec2::X * DRIVING_LOOKAHEAD);
+    // A robot that is already too near to something may go away from it.
+    let keeps_off = |distance: &dyn Fn(DVec2) -> f64| distance(next) > config.radius.min(distance(here));
+    let mut front = (floor.grid.cells_within(next, UNSEEN_RADIUS_SHARE * config.radius))
+        .filter(|&cell| (floor.grid.centre(cell) - next).dot(next - here) > 0.0);
+    keeps_off(&|point| world.pen.room_at(point.into()))
+        && keeps_off(&|point| eggs.distance_to_nearest(point, None))
+        && front.all(|cell| !floor.is_unseen(cell))
 }
 
 /// Whether a point lies in the robot's way, within a distance of its centre.

@@ -43,6 +43,7 @@ mod reachable_floor;
 mod report;
 mod setup;
 mod stall;
+mod steering;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -103,6 +104,10 @@ pub(crate) struct MissionInput<'a> {
 }
 
 impl MissionInput<'_> {
+    pub(crate) fn with_hens(self, near_hens: &[NearHen]) -> MissionInput<'_> {
+        MissionInput { near_hens, ..self }
+    }
+
     /// The mission is stepped with a close hen only after a nudge has failed to move her.
     fn is_hen_close(&self) -> bool {
         self.near_hens.iter().any(|hen| hen.is_close)

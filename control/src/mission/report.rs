@@ -1,11 +1,14 @@
 //! What a mission tells the state machine and the status.
 
-use clutch_bus::messages::{KnownEgg, Vector3};
+use clutch_bus::messages::{KnownEgg, OccupancyGrid, Pose, Vector3};
 use clutch_geometry::{BodyPose, Point};
 use glam::DVec2;
 
+use super::floor_map::FloorMap;
+use super::obstacle_map::ObstacleMap;
 use super::pose_filter::heading;
-use super::{Mission, Purpose, Task};
+use super::{Mission, MissionKind, MissionSetup, Purpose, Task};
+use crate::grid::RESOLUTION;
 use crate::orders::Phase;
 use crate::{Activity, Ending, OdometryCorrection};
 
@@ -57,5 +60,36 @@ impl Mission {
     /// The eggs that have been found, and what became of each.
     pub(crate) fn known_eggs(&self) -> Vec<KnownEgg> {
         self.world.eggs.to_message()
+    }
+
+    /// The floor and the obstacles, as they are now known.
+    pub(crate) fn map(&self) -> OccupancyGrid {
+        to_grid(self.world.kind, &self.world.floor, &self.world.obstacles)
+    }
+}
+
+impl MissionSetup {
+    /// The map from which each mission starts.
+    pub(crate) fn map(&self) -> OccupancyGrid {
+        to_grid(self.kind, &self.floor, &ObstacleMap::new(self.floor.grid, &self.pen))
+    }
+}
+
+/// The edges of the pen and of its keep-out zones count as obstacles.
+fn to_grid(kind: MissionKind, floor: &FloorMap, obstacles: &ObstacleMap) -> OccupancyGrid {
+    let value = |cell| match floor.wall_clearance(cell) {
+        _ if obstacles.contains(cell) => OccupancyGrid::OCCUPIED,
+        clearance if clearance > 0.0 && (kind == MissionKind::Collect || floor.is_seen(cell)) => OccupancyGrid::FREE,
+        clearance if (-RESOLUTION..=0.0).contains(&clearance) => OccupancyGrid::OCCUPIED,
+        _ => OccupancyGrid::UNKNOWN,
+    };
+    let grid = floor.grid;
+    OccupancyGrid {
+        resolution: RESOLUTION as f32,
+        width: grid.size.x as u32,
+        height: grid.size.y as u32,
+        origin: Pose { position: Vector3 { x: grid.origin.x, y: grid.origin.y, z: 0.0 }, ..Pose::default() },
+        data: grid.cells().map(value).collect(),
+        ..OccupancyGrid::default()
     }
 }

@@ -9,6 +9,8 @@ uint8 HOME=4
 uint8 EMPTIED=5
 # The owner has put the robot down at home.
 uint8 PLACED=6
+# Stand, and follow clutch/teleop.
+uint8 DRIVE=7
 
 # Send the same again until it is answered: it is obeyed once.
 uint64 id

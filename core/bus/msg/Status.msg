@@ -2,7 +2,7 @@
 
 # The frame is "pen".
 std_msgs/Header header
-# "idle", "searching", "approaching", "grasping", "returning", "done", "paused", "stopped" or "fault".
+# "idle", "searching", "approaching", "grasping", "returning", "driving", "done", "paused", "stopped" or "fault".
 string state
 # Why it keeps still, has ended early, or refuses something: "blind", "hen", "battery", or a sentence. Otherwise it is empty.
 string reason

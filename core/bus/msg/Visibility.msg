@@ -11,6 +11,8 @@ uint8 DARK=3
 uint8 COVERED=4
 # The picture has been exactly the same for half a second.
 uint8 FROZEN=5
+# The camera is switched off, since nothing subscribes to its results.
+uint8 STANDBY=6
 
 # As in Sightings.
 std_msgs/Header header

@@ -34,8 +34,8 @@ pub struct DropCounts {
     pub oversized: u64,
 }
 
-/// One process's connection to the others.
-#[derive(Debug)]
+/// One process's connection to the others. Its clones share it, and it closes with the last of them.
+#[derive(Clone, Debug)]
 pub struct Bus {
     /// Carries messages within the process, and also to the others unless there is an uplink.
     pub(crate) session: Session,

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::messages::{
-    BaseStatus, Command, Grasp, Health, Markers, OccupancyGrid, Odometry, Sightings, Snapshot, Status, Tracks, Twist,
-    UInt32, UnlocatedEggs, Visibility,
+    BaseStatus, Command, Grasp, Health, Markers, OccupancyGrid, Odometry, Overview, Sightings, Snapshot, Status,
+    Teleop, Tracks, Twist, UInt32, UnlocatedEggs, Visibility,
 };
 
 /// The eggs of each frame.
@@ -21,6 +21,8 @@ pub const TRACKS: Topic<Tracks> = Topic::new("clutch/tracks", "clutch_msgs/msg/T
 pub const FLOOR: Topic<OccupancyGrid> = Topic::new("clutch/floor", "nav_msgs/msg/OccupancyGrid");
 /// Frames with their results, for viewers. The image is a JPEG copy, which is made after the network has run.
 pub const SNAPSHOT: Topic<Snapshot> = Topic::new("clutch/snapshot", "clutch_msgs/msg/Snapshot");
+/// The same, but only twice a second.
+pub const STILL: Topic<Snapshot> = Topic::new("clutch/still", "clutch_msgs/msg/Snapshot");
 /// Frames that replay exactly, for recorders. While anyone subscribes, the network sees the stored JPEG image.
 /// No wildcard matches a part of a key that starts with `@`, so nobody subscribes to this by accident.
 pub const EXACT_SNAPSHOT: Topic<Snapshot> = Topic::new("clutch/@record", "clutch_msgs/msg/Snapshot");
@@ -38,6 +40,12 @@ pub const GRASPED: Topic<UInt32> = Topic::new("clutch/grasped", "std_msgs/msg/UI
 pub const BASE: Topic<BaseStatus> = Topic::new("clutch/base", "clutch_msgs/msg/BaseStatus");
 /// What the mission is doing.
 pub const STATUS: Topic<Status> = Topic::new("clutch/status", "clutch_msgs/msg/Status");
+/// The status, with the mission's outcome, the basket and the battery.
+pub const OVERVIEW: Topic<Overview> = Topic::new("clutch/overview", "clutch_msgs/msg/Overview");
+/// The pen's floor and obstacles, as the controller now takes them to be.
+pub const MAP: Topic<OccupancyGrid> = Topic::new("clutch/map", "nav_msgs/msg/OccupancyGrid");
+/// The velocity that a person asks for.
+pub const TELEOP: Topic<Teleop> = Topic::new("clutch/teleop", "clutch_msgs/msg/Teleop");
 /// The health of perception and of the controller.
 pub const HEALTH: Topic<Health> = Topic::new("clutch/health", "clutch_msgs/msg/Health");
 /// Orders for the controller. They are queries, which a [`crate::messages::Receipt`] answers.

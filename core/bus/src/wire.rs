@@ -29,6 +29,26 @@ pub fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Err
     String::from_utf8(bytes).map_err(serde::de::Error::custom)
 }
 
+/// An enum that is sent as the name of its variant: `#[serde(with = "name")]`.
+pub mod name {
+    use std::str::FromStr;
+
+    use serde::{Deserializer, Serializer};
+
+    /// Writes the name.
+    pub fn serialize<E: Copy + Into<&'static str>, S: Serializer>(
+        variant: &E,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str((*variant).into())
+    }
+
+    /// A name from a later release gives the enum's default.
+    pub fn deserialize<'de, E: FromStr + Default, D: Deserializer<'de>>(deserializer: D) -> Result<E, D::Error> {
+        Ok(super::text(deserializer)?.parse().unwrap_or_default())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{Rng, SeedableRng};

@@ -6,11 +6,14 @@
 //! is `None`.
 //!
 //! The rest is shared by all the programs: [`folders`] says where their files are kept, [`Outputs`] says which of the
-//! user's files a command may write, [`write_file`] replaces a file atomically, [`yaml`] loads one within limits, and [`log`] sets up their log.
+//! user's files a command may write, [`write_file`] replaces a file atomically, a [`Handover`] lends a
+//! service's devices out, [`yaml`] loads one within limits, and [`log`] sets up their log.
 
+mod clock;
 mod cpu_time;
 mod file;
 pub mod folders;
+mod handover;
 mod jetson;
 pub mod log;
 mod memory;
@@ -23,6 +26,7 @@ pub mod yaml;
 use std::path::{Path, PathBuf};
 
 pub use file::{StagedFile, WriteError, remove_temporary_files, write_file};
+pub use handover::{Handover, Lock};
 pub use jetson::{Jetson, JetsonRelease, PowerMode, PowerModes};
 pub use log::printable;
 pub use memory::{ProcessMemory, parse_size};

@@ -52,9 +52,13 @@ impl Service {
 }
 
 impl Platform {
+    pub(crate) fn has_systemd(&self) -> bool {
+        self.path("/run/systemd/system").is_dir()
+    }
+
     /// A service such as `clutch-perception`. `None` if it is not installed, or if systemd does not run this machine.
     pub fn service(&self, name: &str) -> Option<Service> {
-        if !self.path("/run/systemd/system").is_dir() {
+        if !self.has_systemd() {
             return None;
         }
         let properties = "--property=LoadState,ActiveState,Result,NRestarts,Environment";

@@ -140,8 +140,7 @@ impl OmniBase {
             is_stepping: false,
             is_nudging: false,
             is_blocked,
-            volts: self.battery_gauge.volts(),
-            battery_level: self.battery_gauge.level(),
+            battery: self.battery_gauge.state(),
         }
     }
 }

@@ -204,8 +204,7 @@ impl Quadruped {
             is_stepping: self.is_stepping,
             is_nudging: self.nudge.is_under_way(),
             is_blocked: false,
-            volts: self.battery_gauge.volts(),
-            battery_level: self.battery_gauge.level(),
+            battery: self.battery_gauge.state(),
         }
     }
 }

@@ -62,7 +62,7 @@ fn open_chip(device: &Path) -> Result<Chip, Fault> {
 
 fn cannot_open(device: &Path, cause: impl Display) -> Fault {
     Fault(format!(
-        "{} cannot be opened for the stop button ({cause}); `gpiodetect` lists the chips, and the user must be in the \
+        "{} cannot be opened for the stop button or the charger ({cause}); `gpiodetect` lists the chips, and the user must be in the \
          group `gpio`",
         device.display()
     ))

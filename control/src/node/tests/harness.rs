@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use clutch_bus::messages::{FrameSource, Order, Receipt, Status, Twist};
+use clutch_bus::messages::{FrameSource, Order, Overview, Receipt, Status, Twist};
 use clutch_bus::{Bus, CMD_VEL, Clock, Subscriber, Time};
 use glam::{DAffine2, DVec2};
 use parking_lot::Mutex;
@@ -13,8 +13,8 @@ use super::perceiver::{FakePerceiver, in_view};
 use super::robot::{FakeRobot, POCKETS};
 use crate::body::Body;
 use crate::{
-    CONTROL_PERIOD, ControlNode, Intent, Job, MemoryStore, MissionConfig, Pen, SavedState, Scheduling, State, Steering,
-    Store, SupervisorDevices,
+    CONTROL_PERIOD, Charger, ControlNode, Intent, Job, MemoryStore, MissionConfig, Pen, SavedState, Scheduling, State,
+    Steering, Store, SupervisorDevices,
 };
 
 pub(super) const OWN_CAMERA: FrameSource = FrameSource { run: 1, camera: 7, live: true, knows_hens: true };
@@ -64,6 +64,7 @@ pub(super) struct Harness {
     pub(super) pen: Option<Pen>,
     pub(super) robot: Arc<Mutex<FakeRobot>>,
     pub(super) disk: FakeDisk,
+    pub(super) is_plugged_in: Arc<AtomicBool>,
     /// The robot's own perception, and another that has joined the bus.
     pub(super) camera: Option<FakePerceiver>,
     pub(super) intruder: Option<FakePerceiver>,
@@ -75,12 +76,13 @@ pub(super) struct Harness {
     pub(super) period: Duration,
     /// What the last step reported.
     pub(super) status: Status,
+    pub(super) overview: Overview,
     pub(super) intent: Option<Intent>,
     clock: Arc<SteppedClock>,
     /// The last message on `clutch/cmd_vel`.
     velocity: Arc<Mutex<Twist>>,
     _subscriber: Subscriber,
-    bus: Arc<Bus>,
+    pub(super) bus: Arc<Bus>,
 }
 
 impl Harness {
@@ -97,6 +99,7 @@ impl Harness {
             robot: Arc::new(Mutex::new(FakeRobot::new(pen.as_ref().map(home_pose).unwrap_or_default(), eggs))),
             pen,
             disk: FakeDisk::default(),
+            is_plugged_in: Arc::default(),
             camera: Some(FakePerceiver::new(&bus, OWN_CAMERA)),
             intruder: None,
             hen: None,
@@ -104,6 +107,7 @@ impl Harness {
             last_frame: Time::default(),
             period: CONTROL_PERIOD,
             status: Status::default(),
+            overview: Overview::default(),
             intent: None,
             clock: Arc::default(),
             velocity,
@@ -127,7 +131,8 @@ impl Harness {
             },
             None => Job::Follow(Steering::default()),
         };
-        let devices = SupervisorDevices { store: Box::new(self.disk.clone()), button: None };
+        let charger = Charger::Socket(Box::new(self.is_plugged_in.clone()));
+        let devices = SupervisorDevices { charger, ..SupervisorDevices::new(self.disk.clone()) };
         self.node = Some(ControlNode::new(job, devices, Scheduling::Lockstep, &self.bus, self.clock.clone()).unwrap());
     }
 
@@ -150,6 +155,7 @@ impl Harness {
         }
         let report = self.node.as_mut().unwrap().step().unwrap();
         self.status.clone_from(report.status);
+        self.overview.clone_from(report.overview);
         self.intent = report.following.map(|report| report.decision.intent);
     }
 

@@ -2,8 +2,11 @@
 //!
 //! The tests here each show one rule. `random` checks all the rules together, under random orders and faults.
 
+mod driving;
 mod harness;
+mod outcomes;
 mod perceiver;
+mod power;
 mod random;
 mod robot;
 
@@ -158,7 +161,7 @@ fn another_base_reports_its_battery_its_faults_and_its_tilt() {
     let mut step = || base.drive(&BaseCommand { up: true, ..BaseCommand::default() }, CONTROL_PERIOD.as_secs_f64());
     let status = bus.publisher(&BASE).unwrap();
     status.send(&BaseStatus { battery: BaseStatus::BATTERY_LOW, volts: 11.0, fault: String::new() }).unwrap();
-    assert_eq!(step().map(|state| (state.battery_level, state.volts)), Ok((BatteryLevel::Low, 11.0)));
+    assert_eq!(step().map(|state| (state.battery.level, state.battery.volts)), Ok((BatteryLevel::Low, 11.0)));
     status.send(&BaseStatus { fault: "a wheel is blocked".into(), ..BaseStatus::default() }).unwrap();
     assert_eq!(step(), Err(Fault("the base has a fault: a wheel is blocked".into())));
 

@@ -234,7 +234,7 @@ impl Trial {
             return;
         }
         match order {
-            Order::Start | Order::Home => {
+            Order::Start | Order::Home | Order::Drive => {
                 self.require(!self.is_stopped, "a stopped robot takes an order to move");
                 let is_blind = self.harness.pen.is_some() && self.has_no_camera();
                 self.require(!is_blind, "a blind robot takes an order to move");

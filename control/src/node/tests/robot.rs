@@ -7,7 +7,7 @@ use glam::{DAffine2, DVec2, dvec2};
 use parking_lot::Mutex;
 
 use crate::Fault;
-use crate::body::{Arm, ArmCommand, ArmState, ArmTask, Base, BaseCommand, BaseState, BatteryLevel};
+use crate::body::{Arm, ArmCommand, ArmState, ArmTask, Base, BaseCommand, BaseState, BatteryLevel, BatteryState};
 use crate::fixtures::body_pose;
 
 pub(super) const POCKETS: u8 = 2;
@@ -31,6 +31,7 @@ pub(super) struct FakeRobot {
     pub(super) is_up: bool,
     pub(super) is_stuck: bool,
     pub(super) battery_level: BatteryLevel,
+    pub(super) is_battery_flat: bool,
     pub(super) fault: Option<Fault>,
     /// The egg in the jaws, and where it lay.
     pub(super) held_egg: Option<(usize, DVec2)>,
@@ -93,7 +94,7 @@ impl Base for Arc<Mutex<FakeRobot>> {
             body_pose: Some(body_pose(robot.odometry_from_robot)),
             is_up: robot.is_up,
             is_down: !robot.is_up,
-            battery_level: robot.battery_level,
+            battery: BatteryState { level: robot.battery_level, is_flat: robot.is_battery_flat, ..Default::default() },
             ..BaseState::default()
         })
     }

@@ -1,8 +1,12 @@
 //! What the mission is told, asks for and reports.
 
-use serde::{Deserialize, Serialize};
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
-use super::{Header, Pose, Vector3};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, FromRepr};
+
+use super::{Header, Pose, Twist, Vector3};
 use crate::wire::text;
 
 /// `clutch_msgs/msg/Marker`.
@@ -79,9 +83,25 @@ impl BaseStatus {
     pub const BATTERY_LOW: u8 = 1;
 }
 
+/// `clutch_msgs/msg/Teleop`: a velocity from a person's hand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Teleop {
+    /// Only a forward speed and a turn rate count.
+    pub twist: Twist,
+    /// The robot halts this many seconds after the message arrives.
+    pub lifetime: f32,
+}
+
+impl Teleop {
+    /// No velocity lives for longer.
+    pub const MAX_LIFETIME: Duration = Duration::from_millis(250);
+}
+
 /// What a controller can be told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, FromRepr)]
 #[serde(from = "u8", into = "u8")]
+#[strum(serialize_all = "snake_case")]
+#[repr(u8)]
 pub enum Order {
     /// The emergency stop. It lasts until it is released, also across a restart.
     Stop,
@@ -97,6 +117,15 @@ pub enum Order {
     Emptied,
     /// The owner has put the robot down at home.
     Placed,
+    /// Stands, and follows [`Teleop`].
+    Drive,
+}
+
+impl Order {
+    /// Whether the robot may move because of it.
+    pub fn causes_motion(self) -> bool {
+        matches!(self, Self::Start | Self::Home | Self::Drive)
+    }
 }
 
 impl From<Order> for u8 {
@@ -108,8 +137,7 @@ impl From<Order> for u8 {
 impl From<u8> for Order {
     /// An unknown order is taken for a stop, since its sender has lost control of the robot.
     fn from(number: u8) -> Self {
-        let all = [Self::Stop, Self::Release, Self::Start, Self::Pause, Self::Home, Self::Emptied, Self::Placed];
-        all.into_iter().find(|&order| u8::from(order) == number).unwrap_or(Self::Stop)
+        Self::from_repr(number).unwrap_or(Self::Stop)
     }
 }
 
@@ -120,6 +148,21 @@ pub struct Command {
     pub id: u64,
     /// What to do.
     pub order: Order,
+}
+
+impl Command {
+    /// A controller whose camera rests waits at most this long for frames, before it answers an order to move.
+    pub const MAX_WAKE_TIME: Duration = Duration::from_secs(8);
+
+    /// A command with a random id.
+    pub fn new(order: Order) -> Self {
+        Self { id: RandomState::new().hash_one(std::process::id()), order }
+    }
+
+    /// How long its sender should wait for the receipt.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(5) + if self.order.causes_motion() { Self::MAX_WAKE_TIME } else { Duration::ZERO }
+    }
 }
 
 /// `clutch_msgs/msg/Receipt`.

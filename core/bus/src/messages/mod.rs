@@ -2,6 +2,7 @@
 
 mod health;
 mod mission;
+mod overview;
 mod sightings;
 mod snapshot;
 mod source;
@@ -11,7 +12,8 @@ mod tracks;
 mod unlocated;
 
 pub use health::Health;
-pub use mission::{BaseStatus, Command, Grasp, Marker, Markers, Order, Receipt, UInt32};
+pub use mission::{BaseStatus, Command, Grasp, Marker, Markers, Order, Receipt, Teleop, UInt32};
+pub use overview::{BatteryLevel, ChargerState, MissionSummary, Outcome, Overview, Purpose};
 pub use sightings::{GroundPosition, Sight, Sighting, Sightings, Visibility};
 pub use snapshot::{Gap, Snapshot, TrackerState};
 pub use source::FrameSource;

@@ -78,6 +78,15 @@ pub enum Sight {
     Covered,
     /// The image has stopped changing.
     Frozen,
+    /// The camera is switched off, since nothing needs its frames.
+    Standby,
+}
+
+impl Sight {
+    /// Whether a frame in this state has pixels, however little they show.
+    pub fn has_image(self) -> bool {
+        !matches!(self, Self::Lost | Self::Damaged | Self::Standby)
+    }
 }
 
 impl From<Sight> for u8 {
@@ -89,7 +98,7 @@ impl From<Sight> for u8 {
 impl From<u8> for Sight {
     /// A state that a later release adds is taken for `Lost`.
     fn from(number: u8) -> Self {
-        let all = [Self::Clear, Self::Lost, Self::Damaged, Self::Dark, Self::Covered, Self::Frozen];
+        let all = [Self::Clear, Self::Lost, Self::Damaged, Self::Dark, Self::Covered, Self::Frozen, Self::Standby];
         all.into_iter().find(|&sight| u8::from(sight) == number).unwrap_or(Self::Lost)
     }
 }

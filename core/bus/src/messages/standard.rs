@@ -169,6 +169,17 @@ impl OccupancyGrid {
     /// A cell with something on it.
     pub const OCCUPIED: i8 = 100;
 
+    /// The value of the cell under a point. Outside the grid it is unknown.
+    pub fn value_at<Frame>(&self, point: Point<Frame>) -> i8 {
+        let index = |offset: f64, cells: u32| {
+            let index = offset / f64::from(self.resolution);
+            (0.0..f64::from(cells)).contains(&index).then_some(index as usize)
+        };
+        let corner = self.origin.position;
+        let cell = index(point.x - corner.x, self.width).zip(index(point.y - corner.y, self.height));
+        cell.and_then(|(x, y)| self.data.get(y * self.width as usize + x)).copied().unwrap_or(Self::UNKNOWN)
+    }
+
     /// The middle of each cell, with its value. The grid is taken to lie along its frame's axes.
     pub fn cells<Frame>(&self) -> impl Iterator<Item = (Point<Frame>, i8)> {
         let corner = self.origin.position;

@@ -1,12 +1,10 @@
 //! What the controller reports of its mission.
 
-use std::str::FromStr;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
 use super::{Header, Pose, Vector3};
-use crate::wire::text;
+use crate::wire::{name, text};
 
 /// The controller's state, as the word that `clutch/status` carries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
@@ -22,6 +20,8 @@ pub enum StateName {
     Grasping,
     /// Going home, or lying down there.
     Returning,
+    /// Driven by hand.
+    Driving,
     /// At rest, after a mission.
     Done,
     /// Still, until it is told to start.
@@ -33,6 +33,13 @@ pub enum StateName {
     /// No status has come yet, or it has a word from a later release.
     #[default]
     Unknown,
+}
+
+impl StateName {
+    /// Whether the robot carries out an order to move.
+    pub fn is_moving(self) -> bool {
+        matches!(self, Self::Searching | Self::Approaching | Self::Grasping | Self::Returning | Self::Driving)
+    }
 }
 
 /// What became of an egg.
@@ -77,7 +84,7 @@ pub struct KnownEgg {
     /// In the pen's frame.
     pub position: Vector3,
     /// What became of it.
-    #[serde(serialize_with = "write_name", deserialize_with = "read_name")]
+    #[serde(with = "name")]
     pub fate: Fate,
 }
 
@@ -87,7 +94,7 @@ pub struct Status {
     /// When the status was true.
     pub header: Header,
     /// The controller's state.
-    #[serde(serialize_with = "write_name", deserialize_with = "read_name")]
+    #[serde(with = "name")]
     pub state: StateName,
     /// Why it keeps still, has ended or refuses something: one of the constants here, or a sentence.
     #[serde(deserialize_with = "text")]
@@ -114,16 +121,6 @@ impl Status {
     pub fn collected(&self) -> usize {
         self.eggs.iter().filter(|egg| egg.fate == Fate::Collected).count()
     }
-}
-
-/// An enum is sent as the name of its variant.
-fn write_name<E: Copy + Into<&'static str>, S: Serializer>(variant: &E, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str((*variant).into())
-}
-
-/// A name from a later release gives the enum's default.
-fn read_name<'de, E: FromStr + Default, D: Deserializer<'de>>(deserializer: D) -> Result<E, D::Error> {
-    Ok(text(deserializer)?.parse().unwrap_or_default())
 }
 
 #[cfg(test)]
