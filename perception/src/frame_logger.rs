@@ -50,6 +50,11 @@ impl FrameLogger {
         self.setup_json = self.setup.to_json();
     }
 
+    /// Whether anyone records or watches.
+    pub(crate) fn has_subscribers(&self) -> Result<bool, BusError> {
+        Ok(self.is_recording.load(Relaxed) || self.previews.has_subscribers()?)
+    }
+
     pub(crate) fn log(&mut self, frame: &Frame, now: Time) -> Result<(), BusError> {
         self.record(frame, now)?;
         self.previews.offer(frame, &self.setup_json, now)

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clutch_bus::Time;
-use clutch_bus::messages::Sight;
 use clutch_image::Image;
 
 use crate::{Capture, Frame, Source};
@@ -36,7 +35,7 @@ impl Default for JpegEncoder {
 impl JpegEncoder {
     /// The frame's image as a JPEG file. `None` if the frame has one already, has no image, or is too large for JPEG.
     pub(crate) fn encode(&mut self, frame: &mut Frame) -> Option<Vec<u8>> {
-        if !frame.jpeg.is_empty() || matches!(frame.sight, Sight::Lost | Sight::Damaged) {
+        if !frame.jpeg.is_empty() || !frame.sight.has_image() {
             return None;
         }
         frame.convert_to_rgb();

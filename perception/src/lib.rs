@@ -21,6 +21,7 @@
 pub mod calibration;
 mod camera;
 mod decoder;
+mod floor_mask;
 mod frame;
 mod frame_logger;
 pub mod handoff;
@@ -42,6 +43,7 @@ mod publisher;
 mod rig;
 mod setup;
 mod sight;
+mod standby;
 mod thermal;
 mod throttle;
 mod track;
@@ -49,6 +51,7 @@ mod video;
 mod view;
 
 pub use camera::{CameraCapabilities, CameraError, CameraMode, CameraSettings, Device, LiveCamera, redact_passwords};
+pub use floor_mask::floor_mask;
 pub use frame::{Capture, Frame, Latencies, Source};
 pub use frame_logger::SnapshotSink;
 pub use localise::{EggMeasurement, EggReading, EggShape, FloorGrid, ObjectLocaliser};
@@ -59,9 +62,11 @@ pub use node::{Devices, InputKind, PerceptionConfig, PerceptionError, Perception
 pub use odometry::{OdometrySubscriber, PoseHistory};
 pub use photos::PhotoSource;
 pub use pipeline::{FrameCounts, LastStage, Pipeline, PipelineError, Scheduling};
+pub use preview::PreviewPublisher;
 pub use rig::{Lens, Rig};
 pub use setup::Setup;
 pub use sight::SightMonitor;
+pub use standby::Standby;
 pub use thermal::ThermalGovernor;
 pub use throttle::Throttle;
 pub use track::{Tracker, TrackerReset};

@@ -1,6 +1,7 @@
 //! Looking for markers in a few frames each second. On the robot that has a thread of its own, since a search takes
 //! as long as the network.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clutch_bus::messages::{FrameSource, Markers};
@@ -15,6 +16,7 @@ const INTERVAL: Duration = Duration::from_millis(280);
 
 pub(crate) struct MarkerWorker {
     executor: Executor,
+    publisher: Arc<Publisher<Markers>>,
     /// The timestamp of the last frame that was taken.
     last_search: Option<Time>,
 }
@@ -26,7 +28,7 @@ enum Executor {
 
 struct MarkerSearch {
     detector: MarkerDetector,
-    publisher: Publisher<Markers>,
+    publisher: Arc<Publisher<Markers>>,
 }
 
 impl MarkerSearch {
@@ -41,9 +43,10 @@ impl MarkerSearch {
 impl MarkerWorker {
     /// For markers whose black square is `side` metres across.
     pub(crate) fn new(bus: &Bus, source: FrameSource, side: f64, scheduling: Scheduling) -> Result<Self, BusError> {
-        let publisher = bus.publisher(&MARKERS)?.with_source(source);
+        let publisher = Arc::new(bus.publisher(&MARKERS)?.with_source(source));
+        let shared = publisher.clone();
         // A detector must stay on the thread that made it.
-        let new_search = move || MarkerSearch { detector: MarkerDetector::new(side), publisher };
+        let new_search = move || MarkerSearch { detector: MarkerDetector::new(side), publisher: shared };
         let executor = match scheduling {
             Scheduling::Lockstep => Executor::Lockstep(new_search()),
             Scheduling::Threads(_) => {
@@ -57,7 +60,11 @@ impl MarkerWorker {
                 Executor::Thread(sender)
             }
         };
-        Ok(Self { executor, last_search: None })
+        Ok(Self { executor, publisher, last_search: None })
+    }
+
+    pub(crate) fn has_subscribers(&self) -> Result<bool, BusError> {
+        self.publisher.has_subscribers()
     }
 
     /// Has the frame searched, if a search is due and its markers could be placed.

@@ -163,6 +163,13 @@ impl PerceptionNode {
         Ok(Some(Published { frame, latency, counts: self.pipeline.counts() }))
     }
 
+    /// Whether anything takes its frames or their results.
+    pub fn has_subscribers(&self) -> Result<bool, BusError> {
+        Ok(self.publisher.has_subscribers()?
+            || self.frame_logger.has_subscribers()?
+            || self.marker_worker.as_ref().map_or(Ok(false), MarkerWorker::has_subscribers)?)
+    }
+
     /// The frame that the last step published, if it published one.
     pub fn frame(&self) -> Option<&Frame> {
         self.pipeline.frame()
@@ -225,9 +232,14 @@ impl CameraCheck {
             return Err(PerceptionError::WrongShape { camera: frame.name.clone(), found: frame.size(), expected });
         }
         if frame.sight != self.last_sight {
+            // A camera that is opened again takes a moment to give its first picture.
+            if (self.last_sight, frame.sight) == (Sight::Standby, Sight::Lost) {
+                return Ok(());
+            }
             self.last_sight = frame.sight;
             match frame.sight {
                 Sight::Clear => tracing::info!("seeing again"),
+                Sight::Standby => tracing::info!("the camera rests until its frames are needed"),
                 blind => tracing::warn!("blind: the picture is {blind}"),
             }
         }

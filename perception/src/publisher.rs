@@ -33,6 +33,15 @@ impl DetectionPublisher {
         })
     }
 
+    /// Whether anyone takes its results. Those who only follow the sight do not count.
+    pub(crate) fn has_subscribers(&self) -> Result<bool, BusError> {
+        Ok(self.tracks.has_subscribers()?
+            || self.floor.has_subscribers()?
+            || self.eggs.has_subscribers()?
+            || self.hens.has_subscribers()?
+            || self.unlocated.has_subscribers()?)
+    }
+
     /// Sends the hens before the eggs, so that no controller sets off for an egg before it knows of the hen beside it.
     /// A blind frame sends neither, because an empty list would mean that there are no hens. The controller then stops.
     pub(crate) fn publish(&self, frame: &Frame, now: Time) -> Result<(), BusError> {

@@ -10,6 +10,7 @@ mod v4l2;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clutch_bus::messages::Sight;
@@ -19,7 +20,7 @@ use clutch_image::{Image, PixelLayout, RawFrame, Size};
 pub use self::capabilities::{CameraCapabilities, CameraMode};
 pub use self::gstreamer::redact_passwords;
 use crate::sight::SightMonitor;
-use crate::{Capture, Frame, Source};
+use crate::{Capture, Frame, Source, Standby};
 
 /// Without an image for this long, a blind frame is given instead.
 const FRAME_TIMEOUT: Duration = Duration::from_millis(150);
@@ -143,6 +144,7 @@ pub struct LiveCamera {
     stream: Option<Box<dyn Stream>>,
     /// The time of the last good image, error, or attempt to open the stream.
     last_activity: Time,
+    is_resting: Arc<AtomicBool>,
     sight_monitor: SightMonitor,
     /// The last error that was logged, so that it is not logged for every frame.
     last_error: Option<CameraError>,
@@ -157,6 +159,7 @@ impl LiveCamera {
             last_activity: clock.now(),
             clock,
             stream: None,
+            is_resting: Arc::default(),
             sight_monitor: SightMonitor::default(),
             last_error: None,
         };
@@ -168,6 +171,11 @@ impl LiveCamera {
         Ok(camera)
     }
 
+    /// This camera, closed for as long as `standby` says.
+    pub fn with_standby(self, standby: &Standby) -> Self {
+        Self { is_resting: standby.is_resting.clone(), ..self }
+    }
+
     fn log_once(&mut self, error: CameraError) {
         if self.last_error.as_ref() != Some(&error) {
             tracing::warn!("{error}");
@@ -177,6 +185,11 @@ impl LiveCamera {
 
     /// Writes the next image into `frame`, unless none comes in time. After an error, the stream must be closed.
     fn read_frame(&mut self, frame: &mut Frame) -> Result<Sight, CameraError> {
+        if self.is_resting.load(Relaxed) {
+            self.stream = None;
+            std::thread::sleep(FRAME_TIMEOUT);
+            return Ok(Sight::Standby);
+        }
         let idle_time = self.clock.now().since(self.last_activity);
         let Some(stream) = &mut self.stream else {
             std::thread::sleep(FRAME_TIMEOUT);
@@ -226,7 +239,7 @@ impl Source for LiveCamera {
                 Sight::Lost
             }
         };
-        if frame.sight == Sight::Lost {
+        if matches!(frame.sight, Sight::Lost | Sight::Standby) {
             let now = self.clock.now();
             frame.captured = now;
             frame.received = now;

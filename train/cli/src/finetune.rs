@@ -56,6 +56,9 @@ pub struct FinetuneArguments {
     /// Where all of the run's randomness comes from
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
+    /// Print JSON: an object with the `progress` from time to time, and then the scores and the verdict
+    #[arg(long)]
+    pub json: bool,
     /// The robot's TOML file, for a video from the robot's camera. A recording carries its own camera
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,

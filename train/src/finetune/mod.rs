@@ -106,6 +106,7 @@ pub fn finetune(
         folder: &folder,
         platform,
         recipe,
+        prints_progress: arguments.json,
     };
     let (state, weights) = session.run(selected.device, budget)?;
     let mut new = blend::tuned_model(&old, &weights, &mix)?;
@@ -130,7 +131,16 @@ pub fn finetune(
         tracing::info!("{}", comparison.verdict());
     }
     log_totals(state.step, started.elapsed(), report_output.path());
-    println!("{}", out.display());
+    if arguments.json {
+        let scores: Vec<_> = comparison.rows.iter().map(verdict::Row::to_json).collect();
+        let result = serde_json::json!({
+            "model": out.display().to_string(), "report": report_output.path().display().to_string(), "scores": scores,
+            "verdict": comparison.verdict().to_string(), "worse": !comparison.regressions().is_empty(),
+        });
+        println!("{result}");
+    } else {
+        println!("{}", out.display());
+    }
     put_to_use_or_advise(arguments, &comparison.regressions())
 }
 
@@ -218,7 +228,12 @@ fn put_to_use_or_advise(arguments: &FinetuneArguments, regressions: &[String]) -
     if arguments.put_to_use || arguments.force {
         let choice = ModelChoice { name: arguments.out.display().to_string(), file: Some(arguments.out.to_path_buf()) };
         let registry = ModelRegistry::put_to_use(choice, arguments.force)?;
-        println!("in use: {}", printable(&registry.in_use().name));
+        let name = &registry.in_use().name;
+        if arguments.json {
+            println!("{}", serde_json::json!({"in_use": name}));
+        } else {
+            println!("in use: {}", printable(name));
+        }
     } else if regressions.is_empty() {
         tracing::info!("to put it to use: clutch model use {}", arguments.out.display());
     } else {

@@ -40,6 +40,8 @@ pub struct Session<'a> {
     pub folder: &'a RunFolder,
     pub platform: Platform,
     pub recipe: Recipe,
+    /// Whether to print the progress as JSON.
+    pub prints_progress: bool,
 }
 
 impl Session<'_> {
@@ -80,6 +82,9 @@ impl Session<'_> {
             }
             if passes_one_of(LOSS_POINTS) {
                 checkpoint.state.losses.push(LossRecord { step, loss: reporter.log_steps(step, progress).mean_loss() });
+                if self.prints_progress {
+                    println!("{}", serde_json::json!({"step": step, "progress": progress.min(1.0)}));
+                }
             }
             let is_save_due = match last_save {
                 Some(time) => time.elapsed() > SAVE_INTERVAL,

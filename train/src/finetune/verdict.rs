@@ -185,6 +185,14 @@ impl Row {
         self.evidence == Evidence::HeldBack && self.interval.is_some_and(|[lowest, _]| lowest > 0.0)
     }
 
+    pub fn to_json(&self) -> serde_json::Value {
+        let Self { set, class, evidence, metric, old, new, interval } = self;
+        serde_json::json!({
+            "set": set, "class": class, "metric": metric.name(), "measured_on": evidence.to_string(), "photos": old.photos,
+            "before": metric.of(old), "after": metric.of(new), "interval": interval, "worse": self.is_regression(),
+        })
+    }
+
     /// How sure the change is, in words.
     pub fn certainty(&self) -> String {
         match self.interval {

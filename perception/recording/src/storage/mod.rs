@@ -1,7 +1,6 @@
 //! Reads the messages of one file, in either of ROS 2's storage formats: MCAP or SQLite.
 
 mod mcap;
-#[cfg(feature = "sqlite")]
 mod sqlite;
 
 use std::fs::File;
@@ -51,7 +50,6 @@ pub(crate) struct Message {
 
 pub(crate) enum MessageReader {
     Mcap(Box<mcap::Reader>),
-    #[cfg(feature = "sqlite")]
     Sqlite(sqlite::Reader),
 }
 
@@ -73,7 +71,7 @@ impl MessageReader {
             return Ok(Self::Mcap(mcap::Reader::open(path)?.into()));
         }
         if magic == SQLITE_MAGIC {
-            return Self::open_sqlite(path);
+            return Ok(Self::Sqlite(sqlite::Reader::open(path)?));
         }
         let problem = if magic.starts_with(ZSTD_MAGIC) {
             "is compressed as a whole; unpack it with `zstd -d`"
@@ -85,23 +83,10 @@ impl MessageReader {
         Err(RecordingError::new(path, problem))
     }
 
-    #[cfg(feature = "sqlite")]
-    fn open_sqlite(path: &Path) -> Result<Self, RecordingError> {
-        Ok(Self::Sqlite(sqlite::Reader::open(path)?))
-    }
-
-    #[cfg(not(feature = "sqlite"))]
-    fn open_sqlite(path: &Path) -> Result<Self, RecordingError> {
-        let problem =
-            "this build reads no SQLite; build with the feature `sqlite`, as `./run build` and `cargo install` do";
-        Err(RecordingError::new(path, problem))
-    }
-
     /// Whether the file lacks its end.
     pub(crate) fn is_cut_off(&self) -> bool {
         match self {
             Self::Mcap(reader) => reader.is_cut_off(),
-            #[cfg(feature = "sqlite")]
             Self::Sqlite(_) => false,
         }
     }
@@ -110,7 +95,6 @@ impl MessageReader {
     pub(crate) fn next(&mut self) -> Result<Option<Message>, RecordingError> {
         match self {
             Self::Mcap(reader) => reader.next(),
-            #[cfg(feature = "sqlite")]
             Self::Sqlite(reader) => reader.next(),
         }
     }

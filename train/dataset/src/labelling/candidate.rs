@@ -13,7 +13,7 @@ use crate::EGG;
 const MAX_PIXELS: usize = 2_100_000;
 const JPEG_QUALITY: u8 = 95;
 /// A score this near to its class's threshold is uncertain.
-const UNCERTAIN_MARGIN: f32 = 0.12;
+pub const UNCERTAIN_MARGIN: f32 = 0.12;
 /// A track with this many sightings shows that its egg is real, however low the egg's score is.
 const LONG_TRACK_SIGHTINGS: u32 = 8;
 /// A track that has no detection counts as a missed egg for this many seconds.

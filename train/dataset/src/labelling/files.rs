@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use clutch_image::Size;
 use clutch_platform::{OutputError, OutputKind, Outputs};
 use serde_json::{Value, json};
 
@@ -30,7 +31,8 @@ pub fn write(
     for candidate in chosen {
         let file = folder.join(file_name(candidate));
         write_file(&file, &candidate.jpeg)?;
-        write_file(&file.with_extension("json"), format!("{:#}\n", labelme(candidate, classes)).as_bytes())?;
+        let labels = labelme(&file_name(candidate), candidate.size, &candidate.polygons, classes);
+        write_file(&file.with_extension("json"), format!("{labels:#}\n").as_bytes())?;
         frames.push(LabelledFrame { file, source: candidate.source.clone(), reason: candidate.reason() });
     }
     write_file(&folder.join(COCO_FILE), coco(chosen, classes).to_string().as_bytes())?;
@@ -45,7 +47,7 @@ fn file_name(candidate: &Candidate) -> String {
     format!("{stem}_{:06}.jpg", candidate.sequence)
 }
 
-fn labelme(candidate: &Candidate, classes: &[&str]) -> Value {
+pub fn labelme(photo: &str, size: Size, polygons: &[Polygon], classes: &[&str]) -> Value {
     let shape = |polygon: &Polygon| {
         json!({
             "label": polygon.class.map_or(IGNORE_LABEL, |class| classes[class]),
@@ -59,11 +61,11 @@ fn labelme(candidate: &Candidate, classes: &[&str]) -> Value {
     json!({
         "version": LABELME_VERSION,
         "flags": {MODEL_LABELLED: true},
-        "shapes": candidate.polygons.iter().map(shape).collect::<Value>(),
-        "imagePath": file_name(candidate),
+        "shapes": polygons.iter().map(shape).collect::<Value>(),
+        "imagePath": photo,
         "imageData": null,
-        "imageWidth": candidate.size.width,
-        "imageHeight": candidate.size.height,
+        "imageWidth": size.width,
+        "imageHeight": size.height,
     })
 }
 

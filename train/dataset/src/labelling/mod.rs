@@ -3,9 +3,11 @@
 //! [`Labeller::label`] takes each frame of an [`Input`] through the perception pipeline. The frame and the model's
 //! labels make a `candidate`. The `selection` keeps the candidates that are most uncertain and most unlike each other,
 //! and these are written as `files` that LabelMe and CVAT open. In an empty coop, the `walked_path` labels the floor.
+//! A `review` is for a person who only taps on what the model has outlined.
 
 mod candidate;
 mod files;
+mod review;
 mod selection;
 mod walked_path;
 
@@ -24,6 +26,7 @@ use clutch_perception::{
 use clutch_platform::{OutputError, Outputs};
 use clutch_recording::{Playback, PlaybackOptions, RecordingError};
 pub use files::is_complete;
+pub use review::{Mark, Review, ReviewObject, Reviewer};
 use selection::FrameSelector;
 use walked_path::{Viewpoint, WalkedPath};
 
