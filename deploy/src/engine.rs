@@ -84,6 +84,11 @@ impl From<EngineChoice> for EngineOptions {
 }
 
 impl EngineOptions {
+    /// For work beside a running robot.
+    pub fn one_cpu_thread() -> Self {
+        Self { threads: Some(1), ..EngineChoice::Cpu.into() }
+    }
+
     /// These options with the configuration's engine, unless `--engine` names one.
     pub fn or_configured(&self, configured: EngineChoice) -> Self {
         let choice = if self.choice == EngineChoice::Auto { configured } else { self.choice };

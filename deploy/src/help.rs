@@ -14,8 +14,8 @@ use clutch_platform::OutputPath;
 pub const GROUPS: [(&str, &[&str]); 6] = [
     ("Try it without a robot", &["demo", "detect", "replay", "sim"]),
     ("Set a robot up", &["init", "doctor", "calibrate", "map", "certify", "gait"]),
-    ("Run a robot", &["run", "send", "perceive", "control", "guard"]),
-    ("Watch a running robot", &["status", "view", "echo", "record"]),
+    ("Run a robot", &["run", "web", "send", "perceive", "control", "guard"]),
+    ("Watch a running robot", &["status", "history", "view", "echo", "record"]),
     ("Teach it your own coop", &["label", "finetune", "model", "libtorch"]),
     ("Train and measure models", &["dataset", "synth", "train", "eval", "bench"]),
 ];
@@ -31,8 +31,10 @@ fn uses(command: &Command, name: &str, flag: &str) -> bool {
         "train" => &["model", "engine", "threads"],
         "model average" => &["engine", "threads", "instructions"],
         "model inspect" | "model export" => &["model"],
-        "init" | "gait" | "send" | "control" | "guard" | "status" | "view" | "echo" | "record" => &["config"],
-        _ if name.starts_with("calibrate") => &["config"],
+        "init" | "gait" | "send" | "control" | "guard" | "status" | "view" | "echo" | "record" | "history" => {
+            &["config"]
+        }
+        _ if name.starts_with("calibrate") || name.starts_with("web") => &["config"],
         _ => &[],
     };
     flag == "verbose" || flags.contains(&flag) || (flag == "overwrite" && command.get_arguments().any(is_output))

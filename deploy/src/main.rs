@@ -11,10 +11,12 @@ mod engine;
 mod frame_report;
 mod heartbeat;
 mod help;
+mod lending;
 mod libtorch;
 mod mission_status;
 mod options;
 mod output;
+mod power_off;
 mod printer;
 mod prompt;
 mod recording;
@@ -27,8 +29,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clutch_platform::log;
 use commands::{
-    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, init, label, manual, map,
-    model, perceive, record, replay, send, sim, synth, train, view,
+    bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, history, init, label, manual,
+    map, model, perceive, record, replay, send, sim, synth, train, view, web,
 };
 use options::Options;
 
@@ -55,7 +57,7 @@ enum Command {
     /// Check the machine and the robot, with a remedy for each fault
     Doctor(doctor::Arguments),
     /// Run the whole robot: a live camera, perception and the controller
-    Run(perceive::Arguments),
+    Run(perceive::RunArguments),
     /// Run only perception, and publish its eggs and hens on zenoh
     Perceive(perceive::Arguments),
     /// Run only the controller, on the eggs that perception publishes
@@ -66,6 +68,10 @@ enum Command {
     Status(commands::status::Arguments),
     /// Tell a running robot to start, pause, go home or stop
     Send(send::Arguments),
+    /// Serve the owner's page, with history, schedules and MQTT; or open it to a phone
+    Web(web::Arguments),
+    /// List past missions
+    History(history::Arguments),
     /// Watch a running robot in rerun
     View(view::Arguments),
     /// Print a running robot's messages
@@ -118,8 +124,10 @@ impl Command {
         match self {
             Doctor(_) => default_config::for_checking(),
             Guard(arguments) if arguments.is_beside_controller() => None,
-            Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_) | Map(_) => default_config::for_driving(),
-            Status(_) | Send(_) | View(_) | Echo(_) | Record(_) => default_config::installed(),
+            Run(_) | Perceive(_) | Control(_) | Guard(_) | Calibrate(_) | Map(_) | Web(_) => {
+                default_config::for_driving()
+            }
+            Status(_) | Send(_) | View(_) | Echo(_) | Record(_) | History(_) => default_config::installed(),
             _ => None,
         }
     }
@@ -163,6 +171,8 @@ fn main() -> ExitCode {
         Command::Map(arguments) => map::run(&options, &arguments),
         Command::Control(arguments) => control::run(&options, &arguments),
         Command::View(arguments) => view::run(&options, &arguments),
+        Command::Web(arguments) => web::run(&options, &arguments),
+        Command::History(arguments) => history::run(&options, &arguments),
         Command::Echo(arguments) => echo::run(&options, &arguments),
         Command::Record(arguments) => record::run(&options, &arguments),
         Command::Certify(arguments) => certify::run(&options, &arguments),

@@ -39,6 +39,10 @@ pub struct RecordFlags {
 }
 
 impl RecordFlags {
+    pub fn is_given(&self) -> bool {
+        self.record.is_some()
+    }
+
     /// Where to record, if that was asked for. The configuration's values count where no flag was given.
     pub fn claim(&self, configured: Option<&RecordConfig>, outputs: &Outputs) -> Result<Option<RecordingTarget>> {
         let Some(path) = self.record.as_deref().or(configured.map(|record| &*record.folder)) else { return Ok(None) };

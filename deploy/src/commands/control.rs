@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
-use clutch_bus::messages::Status;
+use clutch_bus::messages::{Overview, Status};
 use clutch_bus::{Bus, Endpoint, MonotonicClock, Rate};
 use clutch_control::body::Body;
-use clutch_control::{CONTROL_PERIOD, ControlNode, FollowerReport, Job, Report, Scheduling};
+use clutch_control::{CONTROL_PERIOD, ControlNode, FollowerReport, Job, Report, Scheduling, SupervisorDevices};
 use serde_json::json;
 
 use crate::config::Config;
 use crate::heartbeat::Heartbeat;
+use crate::lending::{self, Device, Tenure};
 use crate::mission_status::{self, WithReason};
 use crate::options::Options;
 use crate::output::{self, rounded};
+use crate::power_off;
 use crate::printer::Printer;
 
 #[derive(Debug, clap::Args)]
@@ -54,16 +56,16 @@ enum Update {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let config = options.checked_config()?;
-    let interrupted = super::interrupt_flag()?;
-    let listen = arguments.listen.or(arguments.connect.is_none().then_some(config.bus.endpoint));
-    let bus = config.bus.open(listen, arguments.connect)?;
     let format = if arguments.json { OutputFormat::Json } else { OutputFormat::Lines };
-    run_node(&config, &bus, format, &interrupted)
+    lending::serve(options.config.as_deref(), &[Device::Servos], &*super::interrupt_flag()?, |tenure| {
+        let config = options.checked_config()?;
+        let listen = arguments.listen.or(arguments.connect.is_none().then_some(config.bus.endpoint));
+        run_node(&config, &config.bus.open(listen, arguments.connect)?, format, tenure)
+    })
 }
 
-/// Steps the node until `interrupted` is set, and then until the robot lies.
-pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &AtomicBool) -> Result<()> {
+/// Steps the node until its tenure ends, and then until the robot lies.
+pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, tenure: &Tenure) -> Result<()> {
     let (job, purpose) = match &config.pen {
         None => (Job::Follow(config.steering), "to steer for the nearest egg, on clutch/cmd_vel"),
         Some(pen) => {
@@ -77,16 +79,24 @@ pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, interrupted: &
     };
     let node = start_node(job, config, bus)?;
     tracing::info!("ready {purpose}; nothing moves until `clutch send start`");
-    drive(node, bus, format, interrupted, |_| false)
+    let mut was_flat = false;
+    drive(node, bus, format, &tenure.must_end, |overview| {
+        tenure.is_on_mission.store(overview.mission.is_under_way(), Relaxed);
+        if overview.flat && !was_flat {
+            power_off::request(config.power.shutdown);
+        }
+        was_flat = overview.flat;
+        false
+    })
 }
 
-/// The same for any node. It also ends once a status `is_final`.
+/// The same for any node. It also ends once an overview `is_final`.
 pub fn drive(
     mut node: ControlNode,
     bus: &Bus,
     format: OutputFormat,
     interrupted: &AtomicBool,
-    mut is_final: impl FnMut(&Status) -> bool,
+    mut is_final: impl FnMut(&Overview) -> bool,
 ) -> Result<()> {
     let mut has_ended = false;
     let printer = Printer::start(move |update| print(update, format));
@@ -100,8 +110,8 @@ pub fn drive(
         if must_end && node.shut_down() {
             break;
         }
-        let Report { status, following, .. } = node.step()?;
-        has_ended = has_ended || is_final(status);
+        let Report { status, overview, following, .. } = node.step()?;
+        has_ended = has_ended || is_final(overview);
         let has_changed = mission_status::has_changed(status, &last_status);
         if has_changed {
             last_status.clone_from(status);
@@ -132,7 +142,8 @@ pub fn open_body(config: &Config, bus: &Bus) -> Result<Body> {
 }
 
 pub fn start_node(job: Job, config: &Config, bus: &Bus) -> Result<ControlNode> {
-    Ok(ControlNode::new(job, config.stop.open()?, Scheduling::Threads, bus, Arc::new(MonotonicClock))?)
+    let devices = SupervisorDevices { charger: config.power.open_charger()?, ..config.stop.open()? };
+    Ok(ControlNode::new(job, devices, Scheduling::Threads, bus, Arc::new(MonotonicClock))?)
 }
 
 fn bad_messages(bus: &Bus) -> u64 {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use clutch_bus::messages::{Order, StateName};
+use clutch_bus::messages::{Order, Overview, StateName};
 use clutch_bus::{Bus, Endpoint, Rate};
 use clutch_control::mapping::{MapFiles, MapListener, Mapper, MapperConfig};
 use clutch_control::{CONTROL_PERIOD, ControlNode, Job};
@@ -121,9 +121,10 @@ fn explore(config: &Config) -> Result<Mapper> {
     let mut node = control::start_node(job, config, &bus)?;
     let prompt = Prompt::start()?;
     let mut rate = Rate::new(CONTROL_PERIOD);
-    let mut instruction = "start `clutch perceive`, and put the robot down at home; Enter makes it explore".to_owned();
+    let mut instruction = "with perception running, put the robot down at home; Enter makes it explore".to_owned();
     let listener = loop {
         prompt.wait_for_enter(&instruction, || {
+            node.keep_awake();
             node.step()?;
             rate.sleep();
             Ok(())
@@ -136,7 +137,7 @@ fn explore(config: &Config) -> Result<Mapper> {
     };
 
     let mut last = None;
-    control::drive(node, &bus, OutputFormat::Log, prompt.interrupted(), |status| {
+    control::drive(node, &bus, OutputFormat::Log, prompt.interrupted(), |Overview { status, .. }| {
         last = Some(status.clone());
         matches!(status.state, StateName::Done | StateName::Fault) || listener.problem().is_some()
     })?;

@@ -11,6 +11,7 @@ pub mod echo;
 pub mod eval;
 pub mod gait;
 pub mod guard;
+pub mod history;
 pub mod init;
 pub mod label;
 pub mod libtorch;
@@ -26,6 +27,7 @@ pub mod status;
 pub mod synth;
 pub mod train;
 pub mod view;
+pub mod web;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use clutch_bus::{Bus, Clock, Endpoint, MonotonicClock};
@@ -10,14 +10,16 @@ use clutch_inference::Class;
 use clutch_perception::handoff::QueuePolicy;
 use clutch_perception::{
     Device, Devices, InputKind, LiveCamera, ModelReloader, PerceptionConfig, PerceptionNode, Published, Rig,
-    Scheduling, Throttle,
+    Scheduling, Standby, Throttle,
 };
 use clutch_recording::{Backpressure, RecordingTarget};
 
 use super::control::{self, OutputFormat};
+use super::web::{self, WebFlag};
 use crate::config::{CaptureFlags, Config};
 use crate::frame_report::{FrameReport, PipelineDetails};
 use crate::heartbeat::Heartbeat;
+use crate::lending::{self, SetOnDrop, Tenure};
 use crate::options::Options;
 use crate::printer::Printer;
 use crate::recording::{self, RecordFlags};
@@ -42,39 +44,53 @@ pub struct Arguments {
     capture: CaptureFlags,
 }
 
-pub fn perceive(options: &Options, arguments: &Arguments) -> Result<()> {
-    let config = options.config()?;
-    let target = arguments.recording.claim(config.record.as_ref(), &options.outputs)?;
-    let connect = arguments.connect.or(arguments.listen.is_none().then_some(config.bus.endpoint));
-    let bus = config.bus.open(arguments.listen, connect)?;
-    run_node(options, arguments, &config, target.as_ref(), &bus, &*super::interrupt_flag()?)
+#[derive(Debug, clap::Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    perception: Arguments,
+    #[command(flatten)]
+    web: WebFlag,
 }
 
-/// The controller runs beside perception, and each ends the other.
-pub fn run_with_control(options: &Options, arguments: &Arguments) -> Result<()> {
-    let config = options.checked_config()?;
-    let target = arguments.recording.claim(config.record.as_ref(), &options.outputs)?;
-    let interrupted = super::interrupt_flag()?;
-    let bus = config.bus.open(arguments.listen.or(Some(config.bus.endpoint)), arguments.connect)?;
-    std::thread::scope(|threads| {
-        let controller = threads.spawn(|| {
-            let _guard = SetOnDrop(&interrupted);
-            control::run_node(&config, &bus, OutputFormat::Log, &interrupted)
-        });
-        let guard = SetOnDrop(&interrupted);
-        let perceived = run_node(options, arguments, &config, target.as_ref(), &bus, &interrupted);
-        drop(guard);
-        perceived.and(controller.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+pub fn perceive(options: &Options, arguments: &Arguments) -> Result<()> {
+    lending::serve(options.config.as_deref(), &[lending::Device::Camera], &*super::interrupt_flag()?, |tenure| {
+        let config = options.config()?;
+        let target = arguments.recording.claim(config.record.as_ref(), &options.outputs)?;
+        let connect = arguments.connect.or(arguments.listen.is_none().then_some(config.bus.endpoint));
+        run_node(options, arguments, &config, target.as_ref(), &config.bus.open(arguments.listen, connect)?, tenure)
     })
 }
 
-/// Sets a flag when it is dropped, so also after a panic.
-struct SetOnDrop<'a>(&'a AtomicBool);
+pub fn run_with_control(options: &Options, RunArguments { perception, web }: &RunArguments) -> Result<()> {
+    let interrupted = super::interrupt_flag()?;
+    let _page = web.web.map(|address| web::start(options, address, perception.listen, perception.json)).transpose()?;
+    let devices = [lending::Device::Servos, lending::Device::Camera];
+    lending::serve(options.config.as_deref(), &devices, &interrupted, |tenure| run_nodes(options, perception, tenure))
+}
 
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
+/// The controller runs beside perception, and each ends the other. A node whose devices are lent out does not run.
+fn run_nodes(options: &Options, arguments: &Arguments, tenure: &Tenure) -> Result<()> {
+    let config = options.checked_config()?;
+    let target = arguments.recording.claim(config.record.as_ref(), &options.outputs)?;
+    let perceive = |bus: &Bus| run_node(options, arguments, &config, target.as_ref(), bus, tenure);
+    if !tenure.has(lending::Device::Servos) {
+        return perceive(&Bus::open(None, Some(config.bus.endpoint))?);
     }
+    let bus = config.bus.open(arguments.listen.or(Some(config.bus.endpoint)), arguments.connect)?;
+    let control = || {
+        let _guard = SetOnDrop(&tenure.must_end);
+        control::run_node(&config, &bus, OutputFormat::Log, tenure)
+    };
+    if !tenure.has(lending::Device::Camera) {
+        return control();
+    }
+    std::thread::scope(|threads| {
+        let controller = threads.spawn(control);
+        let guard = SetOnDrop(&tenure.must_end);
+        let perceived = perceive(&bus);
+        drop(guard);
+        perceived.and(controller.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 fn run_node(
@@ -83,8 +99,10 @@ fn run_node(
     config: &Config,
     recording_target: Option<&RecordingTarget>,
     bus: &Bus,
-    interrupted: &AtomicBool,
+    tenure: &Tenure,
 ) -> Result<()> {
+    // Starting anew would replace the recording.
+    tenure.is_recording.store(arguments.recording.is_given(), Relaxed);
     let clock = Arc::new(MonotonicClock);
     let detector = options.detector_for(config)?;
     let classes = detector.classes().to_vec();
@@ -95,7 +113,8 @@ fn run_node(
     let setup = recording::setup(options, config, config.rig.as_ref())?;
     let settings = arguments.capture.apply_to(config.capture.clone());
     let throttle = Throttle::default();
-    let source = throttle.wrap(Box::new(LiveCamera::open(settings.clone(), clock.clone())?));
+    let mut standby = Standby::new(clock.now());
+    let source = throttle.wrap(Box::new(LiveCamera::open(settings.clone(), clock.clone())?.with_standby(&standby)));
     let recorder = recording::start(recording_target, Backpressure::DropFrames, bus)?;
 
     let devices = Devices {
@@ -116,11 +135,14 @@ fn run_node(
     let heartbeat = Heartbeat::for_perception(bus, engine, settings.rate, throttle)?;
     let printer = Printer::start(|line: String| crate::output::line(line));
 
+    let may_rest = config.power.standby && !arguments.json && arguments.frames.is_none();
+
     let mut step_until_over = || {
         for _ in 0..arguments.frames.unwrap_or(u64::MAX) {
-            if interrupted.load(Relaxed) || printer.has_failed() {
+            if tenure.must_end.load(Relaxed) || printer.has_failed() {
                 break;
             }
+            standby.update(!may_rest || node.has_subscribers()?, clock.now());
             let Some(Published { frame, latency, counts, .. }) = node.step()? else { break };
             heartbeat.beat(frame.sight, clock.now().since(frame.captured), counts.dropped, 0.0);
             if arguments.json {
@@ -152,7 +174,7 @@ fn camera_digest(device: &Device, rig: Option<&Rig>) -> u32 {
 }
 
 /// A model that was given with `--model` is never replaced.
-fn start_model_reloader(
+pub fn start_model_reloader(
     options: &Options,
     config: &Config,
     sha256: &str,

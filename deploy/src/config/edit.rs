@@ -27,8 +27,17 @@ impl<'a> ConfigEditor<'a> {
 
     /// Whether a file sets any key of a table.
     pub fn has_keys(file: &Path, table_name: &str) -> bool {
-        let document: DocumentMut = read_text(file).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
-        document.get(table_name).and_then(Item::as_table_like).is_some_and(|table| !table.is_empty())
+        Self::peek(file).get(table_name).and_then(Item::as_table_like).is_some_and(|table| !table.is_empty())
+    }
+
+    /// Whether it sets this one.
+    pub fn has_key(file: &Path, table_name: &str, key: &str) -> bool {
+        Self::peek(file).get(table_name).is_some_and(|table| table.get(key).is_some())
+    }
+
+    /// A file that cannot be read counts as empty.
+    fn peek(file: &Path) -> DocumentMut {
+        read_text(file).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
     }
 
     /// Makes `changes` to a file, which need not exist. The file is replaced only if the result is a valid

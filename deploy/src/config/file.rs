@@ -21,6 +21,7 @@ use super::feetech::FeetechTable;
 use super::gait::GaitTable;
 use super::pen::{MissionTable, PenTable};
 use super::perception::PerceptionTable;
+use super::power::Power;
 use super::record::RecordTable;
 use super::servos::ServoTable;
 use super::source::Source;
@@ -66,6 +67,8 @@ pub(super) struct ConfigFile {
     pub(super) servos: BTreeMap<String, ServoTable>,
     #[serde(default)]
     pub(super) stop: Stop,
+    #[serde(default)]
+    pub(super) power: Power,
     pub(super) record: Option<RecordTable>,
 }
 

@@ -19,6 +19,7 @@ mod file;
 mod gait;
 mod pen;
 mod perception;
+mod power;
 mod record;
 mod robot;
 mod servos;
@@ -37,7 +38,7 @@ pub use body::BaseChoice;
 pub use bus::BusConfig;
 pub use camera::{REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
 pub use capture::CaptureFlags;
-pub use check::check_simulated_body;
+pub use check::{check_pen, check_simulated_body};
 use clutch_control::body::BaseKind;
 use clutch_control::{BlindSpots, MissionConfig, Pen, Steering};
 use clutch_perception::{CameraSettings, Lens, Rig, View};
@@ -47,6 +48,7 @@ pub use feetech::So101Calibration;
 use file::ConfigFile;
 pub use file::{read_capture, read_endpoint, read_lens, read_text};
 pub use perception::read_engine;
+use power::Power;
 pub use record::RecordConfig;
 pub use robot::RobotConfig;
 use source::Source;
@@ -83,6 +85,7 @@ pub struct Config {
     pub mission: MissionConfig,
     pub robot: RobotConfig,
     pub stop: Stop,
+    pub power: Power,
     pub bus: BusConfig,
     pub record: Option<RecordConfig>,
 }
@@ -105,6 +108,7 @@ impl Default for Config {
             mission: MissionConfig::default(),
             robot: RobotConfig::default(),
             stop: Stop::default(),
+            power: Power::default(),
             bus: BusConfig::default(),
             record: None,
         }
@@ -209,6 +213,7 @@ impl Config {
             mission,
             robot,
             stop,
+            power: file.power.check(source)?,
             bus,
             record,
         };

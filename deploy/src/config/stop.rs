@@ -37,12 +37,7 @@ impl Stop {
 
     /// Where the button is connected, if there is one.
     pub fn button(&self) -> Option<ButtonWiring> {
-        let chip = match &self.gpio_chip {
-            None => GpioChip::Header,
-            Some(device) if device.contains('/') => GpioChip::Device(device.into()),
-            Some(label) => GpioChip::Label(label.clone()),
-        };
-        Some(ButtonWiring { chip, line: self.gpio_line? })
+        gpio_wiring(self.gpio_chip.as_deref(), self.gpio_line)
     }
 
     /// A button that has never been seen pressed is refused, because its owner would rely on it.
@@ -63,8 +58,18 @@ impl Stop {
 
     /// Opens the stop button, and the files that keep the controller's state.
     pub fn open(&self) -> Result<SupervisorDevices> {
-        Ok(SupervisorDevices { store: Box::new(FileStore::new(self.file()?)), button: self.open_button()? })
+        Ok(SupervisorDevices { button: self.open_button()?, ..SupervisorDevices::new(FileStore::new(self.file()?)) })
     }
+}
+
+/// A chip is given by its label or by its device.
+pub(super) fn gpio_wiring(chip: Option<&str>, line: Option<u32>) -> Option<ButtonWiring> {
+    let chip = match chip {
+        None => GpioChip::Header,
+        Some(device) if device.contains('/') => GpioChip::Device(device.into()),
+        Some(label) => GpioChip::Label(label.into()),
+    };
+    Some(ButtonWiring { chip, line: line? })
 }
 
 /// Reads only [`Stop::file`]. A mistake elsewhere in the configuration must not keep a stop from being kept.

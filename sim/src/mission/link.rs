@@ -23,8 +23,8 @@ pub(super) struct CameraOutput {
 struct InFlight {
     captured: Time,
     arrives: Time,
-    /// `None` while the camera is lost.
-    output: Option<CameraOutput>,
+    /// The error says why the camera gives nothing.
+    output: Result<CameraOutput, Sight>,
 }
 
 /// The simulator's end.
@@ -33,7 +33,7 @@ pub(super) struct CameraLink(Arc<Mutex<VecDeque<InFlight>>>);
 
 impl CameraLink {
     /// Frames arrive in the order in which they were sent.
-    pub(super) fn send(&self, output: Option<CameraOutput>, captured: Time, arrives: Time) {
+    pub(super) fn send(&self, output: Result<CameraOutput, Sight>, captured: Time, arrives: Time) {
         self.0.lock().push_back(InFlight { captured, arrives, output });
     }
 
@@ -64,13 +64,13 @@ impl Source for LinkSource {
         frame.name = format!("coop_{:04}", self.delivered);
         self.delivered += 1;
         match arrived.output {
-            Some(CameraOutput { image, logits }) => {
+            Ok(CameraOutput { image, logits }) => {
                 frame.image = image;
                 if let Some(logits) = logits {
                     self.engine.set_next_output(logits);
                 }
             }
-            None => frame.sight = Sight::Lost,
+            Err(sight) => frame.sight = sight,
         }
         Capture::Done
     }

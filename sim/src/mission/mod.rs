@@ -7,6 +7,7 @@
 mod camera;
 mod detection_stats;
 mod flock;
+mod interactive;
 mod link;
 mod map_accuracy;
 mod network_errors;
@@ -21,14 +22,14 @@ mod world;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use clutch_bus::messages::{Fate, Markers, Sight, StateName, Status};
+use clutch_bus::messages::{Fate, Markers, Overview, Sight, StateName, Status};
 use clutch_bus::{Bus, BusError, Clock, MARKERS, Publisher, Time};
-use clutch_control::mapping::MapListener;
-use clutch_control::{CONTROL_PERIOD, ControlNode, Fault, Hardware, Job, MemoryStore, Pen, SupervisorDevices};
+use clutch_control::mapping::{MapListener, MappingError};
+use clutch_control::{CONTROL_PERIOD, Charger, ControlNode, Fault, Hardware, Job, MemoryStore, Pen, SupervisorDevices};
 use clutch_geometry::BodyPose;
 use clutch_inference::{Class, Detector};
 use clutch_perception::{
-    Devices, Frame, InputKind, PerceptionConfig, PerceptionError, PerceptionNode, Scheduling, Setup,
+    Devices, Frame, InputKind, ModelReloader, PerceptionConfig, PerceptionError, PerceptionNode, Scheduling, Setup,
 };
 use clutch_recording::RecorderHandle;
 pub use detection_stats::{DetectionStats, Recall};
@@ -71,6 +72,9 @@ pub enum SimulationError {
     /// The controller refused its body.
     #[error(transparent)]
     Body(#[from] Fault),
+    /// An interactive robot has no map to begin with.
+    #[error("the robot could not map this coop ({0}); try another seed")]
+    Mapping(#[from] MappingError),
 }
 
 /// What the perception node is given, each time that it starts.
@@ -83,6 +87,8 @@ pub struct PerceptionOptions {
     pub setup: Setup,
     /// Where frames are recorded.
     pub recorder: Option<RecorderHandle>,
+    /// What follows the model in use, until perception is first killed.
+    pub model_reloader: Option<ModelReloader>,
 }
 
 /// Counts the control periods since the robot was switched on.
@@ -121,7 +127,13 @@ pub struct Simulation<'a> {
     clock: Arc<SimulatedClock>,
     /// The tick at which the present stage began.
     stage_began: u64,
+    /// Whether the orders come from a real owner.
+    is_interactive: bool,
+    /// Counted from 0. Only an interactive simulation has more than one.
+    day: u32,
     knowledge: Knowledge,
+    /// What the robot knew before the mapping that is under way.
+    earlier: Option<Knowledge>,
     mapping: Option<MappingResult>,
     world: World,
     modelled_markers: Publisher<Markers>,
@@ -132,6 +144,7 @@ pub struct Simulation<'a> {
     classes: Vec<Class>,
     engine: String,
     status: Status,
+    overview: Overview,
 }
 
 impl<'a> Simulation<'a> {
@@ -143,9 +156,12 @@ impl<'a> Simulation<'a> {
             (Stage::Mapping, Knowledge::Mapping(MapListener::new(scenario.mapper_config(), bus)?))
         };
         let mut simulation = Self {
-            world: World::new(&scenario, stage, options.new_detector.is_none(), bus)?,
+            world: World::new(&scenario, stage, 0, options.new_detector.is_none(), bus)?,
             stage_began: 0,
+            is_interactive: false,
+            day: 0,
             knowledge,
+            earlier: None,
             mapping: None,
             modelled_markers: bus.publisher(&MARKERS)?,
             scenario,
@@ -158,6 +174,7 @@ impl<'a> Simulation<'a> {
             classes: Vec::new(),
             engine: String::new(),
             status: Status::default(),
+            overview: Overview::default(),
         };
         simulation.start_perception()?;
         Ok(simulation)
@@ -190,7 +207,12 @@ impl<'a> Simulation<'a> {
         let is_late = self.stage() == Stage::Collecting && self.seconds() >= self.scenario.call_home_seconds();
         let Some(control) = &mut self.control else { return Ok(()) };
         let was_done = self.status.state == StateName::Done;
-        self.status.clone_from(control.node.step()?.status);
+        let report = control.node.step()?;
+        self.status.clone_from(report.status);
+        self.overview.clone_from(report.overview);
+        if self.is_interactive {
+            return Ok(());
+        }
         let Status { state, eggs, .. } = &self.status;
         let stowed = eggs.iter().filter(|egg| matches!(egg.fate, Fate::Collected | Fate::Unconfirmed)).count();
         let is_at_home = self.world.truth.robot.centre().truncate().distance(HOME.position()) < HOME_RADIUS;
@@ -198,9 +220,7 @@ impl<'a> Simulation<'a> {
         if is_late {
             control.owner.call_home(&control.node, *state);
         } else if has_come_home && stowed >= self.scenario.mission.pockets.into() && self.scenario.is_basket_emptied {
-            if let SimulatedRobot::Physical(physics) = &mut self.world.robot {
-                physics.empty_basket();
-            }
+            self.world.empty_basket();
             control.owner.send_out_again(&control.node, tick);
         }
         Ok(())
@@ -210,13 +230,15 @@ impl<'a> Simulation<'a> {
         let Some(perception) = &self.perception else { return };
         let latency = if self.has(InjectedFault::LateMessages, tick) { LATE_LATENCY_TICKS } else { LATENCY_TICKS };
         let output = if self.has(InjectedFault::CameraLost, tick) {
-            None
+            Err(Sight::Lost)
+        } else if self.is_interactive && !perception.node.has_subscribers().unwrap_or(true) {
+            Err(Sight::Standby)
         } else {
             let seconds = time_of(tick).as_secs_f64();
             let World { camera, truth, flock, layout, .. } = &mut self.world;
             let output = camera.capture(truth, &flock.hens, seconds, pose_before);
             flock.note_views(|hen| camera.shows(hen, &layout.coop));
-            Some(output)
+            Ok(output)
         };
         perception.link.send(output, time_of(tick), time_of(tick + latency));
     }
@@ -306,7 +328,7 @@ impl<'a> Simulation<'a> {
             source: link.source(modelled_engine, self.clock.clone()),
             detector,
             recorder: self.options.recorder.clone().map(|recorder| Box::new(recorder) as _),
-            model_reloader: None,
+            model_reloader: self.options.model_reloader.take(),
         };
         let config = PerceptionConfig {
             input: InputKind::Live { camera: 0 },
@@ -328,14 +350,16 @@ impl<'a> Simulation<'a> {
         let body = self.scenario.body.assemble(hardware, Some((self.bus, self.clock.clone())))?;
         let config = self.scenario.mission_config();
         let job = match &self.knowledge {
-            Knowledge::Mapping(_) => Job::Explore { earlier: None, config, body },
+            Knowledge::Mapping(_) => Job::Explore { earlier: self.pen().cloned(), config, body },
             Knowledge::Pen { pen, .. } => Job::Collect { pen: pen.clone(), config, body },
             Knowledge::Nothing => return Ok(()),
         };
-        let devices = SupervisorDevices { store: Box::new(self.store.clone()), button: None };
+        let devices = SupervisorDevices { charger: Charger::OffRobot, ..SupervisorDevices::new(self.store.clone()) };
         let scheduling = clutch_control::Scheduling::Lockstep;
         let node = ControlNode::new(job, devices, scheduling, self.bus, self.clock.clone())?;
-        self.control = Some(ControlProcess { node, owner: Owner::new(tick) });
+        let waits_for_orders = self.is_interactive && self.stage() == Stage::Collecting;
+        self.control =
+            Some(ControlProcess { node, owner: if waits_for_orders { Owner::default() } else { Owner::new(tick) } });
         Ok(())
     }
 
@@ -355,7 +379,8 @@ impl<'a> Simulation<'a> {
 
     /// Whether the mission has ended, cannot be started, or has had its time.
     pub fn is_over(&self) -> bool {
-        matches!(self.knowledge, Knowledge::Nothing) || (self.stage() == Stage::Collecting && self.is_stage_over())
+        let has_ended = self.stage() == Stage::Collecting && self.is_stage_over();
+        matches!(self.knowledge, Knowledge::Nothing) || (has_ended && !self.is_interactive)
     }
 
     fn is_stage_over(&self) -> bool {
@@ -394,6 +419,11 @@ impl<'a> Simulation<'a> {
     /// What the controller last said.
     pub fn status(&self) -> &Status {
         &self.status
+    }
+
+    /// The overview that came with that.
+    pub fn overview(&self) -> &Overview {
+        &self.overview
     }
 
     /// What has really happened in the present stage.

@@ -9,6 +9,8 @@ const START_DELAY_TICKS: u64 = 75;
 const RETRY_TICKS: u64 = 50;
 const MAX_REFUSALS: u32 = 60;
 
+/// The default one gives no order to start.
+#[derive(Default)]
 pub(super) struct Owner {
     /// The tick at which to start the robot; `None` once it has obeyed.
     start_at: Option<u64>,

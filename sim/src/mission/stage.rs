@@ -6,7 +6,6 @@ use clutch_control::{MemoryStore, Pen};
 use glam::{DAffine2, DVec2, dvec2};
 
 use super::map_accuracy::MapAccuracy;
-use super::world::World;
 use super::{Outcome, Scenario, Simulation, SimulationError, SimulationState};
 
 /// Which walk is under way.
@@ -66,8 +65,12 @@ impl Simulation<'_> {
         let Knowledge::Mapping(listener) = std::mem::replace(&mut self.knowledge, Knowledge::Nothing) else {
             return Ok(());
         };
-        let map = listener.finish().build(None).and_then(|map| {
-            let pen = map.to_pen()?;
+        // A robot that gets no new map keeps its old one.
+        self.knowledge = self.earlier.take().unwrap_or(Knowledge::Nothing);
+        let earlier = self.pen().cloned();
+        let map = listener.finish().build(earlier.as_ref()).and_then(|map| {
+            let mut pen = map.to_pen()?;
+            pen.keep_out = earlier.map(|earlier| earlier.keep_out).unwrap_or_default();
             let accuracy = MapAccuracy::of(&map, &pen, &self.world.layout, self.world.start);
             self.knowledge = Knowledge::Pen { pen, true_from_pen: accuracy.true_from_map };
             Ok((map, accuracy))
@@ -77,16 +80,14 @@ impl Simulation<'_> {
             self.store = MemoryStore::default();
         }
         self.mapping = Some(MappingResult { map, outcome: self.outcome(), status: std::mem::take(&mut self.status) });
-        self.control = None;
-        self.world = World::new(&self.scenario, Stage::Collecting, self.options.new_detector.is_none(), self.bus)?;
         self.stage_began = self.tick_count();
-        Ok(())
+        self.begin_day()
     }
 
     /// From the frame of the controller's status to the simulator's.
     pub(super) fn true_from_pen(&self) -> DAffine2 {
-        match self.knowledge {
-            Knowledge::Pen { true_from_pen, .. } => true_from_pen,
+        match self.earlier.as_ref().unwrap_or(&self.knowledge) {
+            &Knowledge::Pen { true_from_pen, .. } => true_from_pen,
             Knowledge::Mapping(_) | Knowledge::Nothing => self.world.start.to_affine(),
         }
     }

@@ -55,15 +55,21 @@ pub(super) struct World {
 }
 
 impl World {
-    /// Both stages have the same coop and camera. On the day of mapping, the eggs, the hens and the bucket are elsewhere.
-    pub(super) fn new(scenario: &Scenario, stage: Stage, is_modelled: bool, bus: &Bus) -> Result<Self, BusError> {
+    /// Both stages have the same coop and camera. On the day of mapping, and on each after day 0, the eggs, the hens and the bucket are elsewhere.
+    pub(super) fn new(
+        scenario: &Scenario,
+        stage: Stage,
+        day: u32,
+        is_modelled: bool,
+        bus: &Bus,
+    ) -> Result<Self, BusError> {
         let mut rng = Rng::seed_from_u64(scenario.seed);
         let mut layout = scenario.lay_out(&mut rng);
         let terrain = Terrain::random(scenario.pen_size(), &mut rng);
         let mut flock_rng = Rng::seed_from_u64(rng.random());
         let camera_rng = Rng::seed_from_u64(rng.random());
-        if stage == Stage::Mapping {
-            rng = Rng::seed_from_u64(flock_rng.random());
+        if stage == Stage::Mapping || day > 0 {
+            rng = Rng::seed_from_u64(flock_rng.random::<u64>() ^ u64::from(day));
             layout = scenario.on_another_day(layout, &mut rng);
         }
         let Layout { coop, eggs, .. } = &layout;
@@ -101,7 +107,7 @@ impl World {
         Ok(())
     }
 
-    fn eggs_on_floor(&self) -> Vec<Vec2> {
+    pub(super) fn eggs_on_floor(&self) -> Vec<Vec2> {
         self.truth.eggs.iter().filter(|egg| !egg.is_in_basket).map(|egg| egg.centre.truncate()).collect()
     }
 
@@ -119,6 +125,20 @@ impl World {
         let places = (0..CARRY_ATTEMPTS).map(|_| self.rng.point(coop.plan.size)).filter(has_room);
         let Some(place) = places.max_by(|a, b| a.distance(here).total_cmp(&b.distance(here))) else { return };
         let pose = PlanarPose { x: place.x.into(), y: place.y.into(), heading: self.rng.angle().into() };
+        self.put_robot_down(pose);
+    }
+
+    pub(super) fn carry_robot_home(&mut self) {
+        self.put_robot_down(self.start);
+    }
+
+    pub(super) fn empty_basket(&mut self) {
+        if let SimulatedRobot::Physical(physics) = &mut self.robot {
+            physics.empty_basket();
+        }
+    }
+
+    fn put_robot_down(&mut self, pose: PlanarPose) {
         match &mut self.robot {
             SimulatedRobot::Physical(physics) => physics.carry_to(pose),
             SimulatedRobot::Remote(base) => base.true_pose = pose,

@@ -16,7 +16,7 @@ use crate::commands::control::open_body;
 use crate::config::{Config, ConfigEditor};
 use crate::options::Options;
 use crate::output::{self, rounded};
-use crate::prompt::{Prompt, parse_optional_number};
+use crate::prompt::Prompt;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -64,7 +64,7 @@ pub(super) fn open(config: &Config, target: Vector3) -> Result<(Bus, ArmCalibrat
 /// Leads the user through the procedure, and gives the arm's error in metres.
 fn measure_error(calibration: &mut ArmCalibration, target: Vector3, prompt: &Prompt) -> Result<[f64; 3]> {
     prompt.wait_for_enter(
-        "start `clutch perceive`, and lay the robot on a clear, level floor; Enter makes it stand and lower its arm",
+        "with perception running, lay the robot on a clear, level floor; Enter makes it stand and lower its arm",
         || Ok(calibration.rest()?),
     )?;
     calibration.lower_arm(prompt.interrupted())?;
@@ -74,8 +74,7 @@ fn measure_error(calibration: &mut ArmCalibration, target: Vector3, prompt: &Pro
          or only Enter if that is {:.0}",
         target.z * 1e3
     );
-    let millimetres =
-        prompt.ask(&question, |answer| parse_optional_number(answer, 0.0..=70.0), || Ok(calibration.hold()?))?;
+    let millimetres = prompt.ask_number(&question, 0.0..=70.0, || Ok(calibration.hold()?))?;
     let jaw_height = millimetres.map(|millimetres| millimetres / 1e3);
     Ok(calibration.measure_error(jaw_height, prompt.interrupted())?)
 }

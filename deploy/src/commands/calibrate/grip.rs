@@ -6,7 +6,7 @@ use clutch_control::body::GraspResult;
 
 use crate::options::{Options, parse_within};
 use crate::output;
-use crate::prompt::{Prompt, parse_yes_or_no};
+use crate::prompt::Prompt;
 
 #[derive(Debug, clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -71,7 +71,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             bail!("the arm did not get there; lay the egg nearer, with nothing in the way")
         }
     }
-    if prompt.ask("have you taken the egg out again? y or n", parse_yes_or_no, || Ok(trial.rest()?))? {
+    if prompt.ask_yes_or_no("have you taken the egg out again?", || Ok(trial.rest()?))? {
         trial.mark_empty(pocket);
     }
     Ok(())

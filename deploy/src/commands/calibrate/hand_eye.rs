@@ -1,13 +1,11 @@
 //! `clutch calibrate arm`, for the SO-101: the camera's place and the joints' zeros, from a card that the jaws show it.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use clutch_bus::messages::Sight;
-use clutch_bus::{Bus, MonotonicClock};
+use clutch_bus::Bus;
 use clutch_control::arm_calibration::CalibrationError;
 use clutch_control::body::so101::hand_eye::{self, CardHolder, View};
 use clutch_control::body::so101::teaching::Teaching;
@@ -16,8 +14,9 @@ use clutch_control::body::{ArmState, ArmTask};
 use clutch_control::{CONTROL_PERIOD, SharedServoBus, Supervisor};
 use clutch_geometry::{Mount, Pixel};
 use clutch_perception::marker_sheet::CARD_MARKER;
-use clutch_perception::{Frame, LiveCamera, MarkerDetector, Source};
+use clutch_perception::{Frame, MarkerDetector};
 
+use super::live::WatchedCamera;
 use super::servos::wait_one_tick;
 use crate::config::{Config, ConfigEditor};
 use crate::output::{self, rounded};
@@ -37,7 +36,7 @@ pub fn run(config: &Config, file: &Path) -> Result<()> {
     // Holding the controller's port keeps a controller from driving the same servos.
     let zenoh = Bus::open(Some(config.bus.endpoint), None)?;
     let bus = robot.require_link()?.open()?;
-    let camera = LiveCamera::open(config.capture.clone(), Arc::new(MonotonicClock))?;
+    let camera = WatchedCamera::open(config.capture.clone(), &zenoh)?;
     let prompt = Prompt::start()?;
     let mut supervisor = Supervisor::for_calibration(config.stop.open()?, &zenoh)?;
 
@@ -98,7 +97,7 @@ struct Dialogue {
     holder: CardHolder,
     supervisor: Supervisor,
     prompt: Prompt,
-    camera: LiveCamera,
+    camera: WatchedCamera,
     frame: Frame,
 }
 
@@ -131,6 +130,8 @@ impl Dialogue {
     fn ask(&mut self, instruction: &str) -> Result<()> {
         self.prompt.wait_for_enter(instruction, || {
             wait_one_tick(&mut self.supervisor)?;
+            // The owner sees on the page whether the card shows.
+            self.camera.capture(&mut self.frame);
             Ok(self.holder.step(Some(ArmTask::Hold), CONTROL_PERIOD.as_secs_f64()).map(drop)?)
         })
     }
@@ -158,8 +159,7 @@ impl Dialogue {
         let mut previous = None;
         while began.elapsed() < SEARCH_TIME {
             wait_one_tick(&mut self.supervisor)?;
-            self.camera.capture(&mut self.frame);
-            if matches!(self.frame.sight, Sight::Lost | Sight::Damaged) {
+            if !self.camera.capture(&mut self.frame) {
                 continue;
             }
             let found = detector.corners(&self.frame, CARD_MARKER);

@@ -137,7 +137,7 @@ fn views_from_photos(folder: &Path, flags: &BoardFlags) -> Result<NamedViews> {
 fn views_from_camera(options: &Options, arguments: &Arguments) -> Result<NamedViews> {
     let board = arguments.flags.board();
     let settings = arguments.capture.apply_to(config::read_capture(options.config.as_deref())?);
-    let still_views = StillViews::open(arguments.flags.board(), settings)?;
+    let still_views = StillViews::open(arguments.flags.board(), settings, options)?;
     tracing::info!(
         "hold the board still in each part of the picture in turn, at a slant; {}",
         arguments.flags.advice()

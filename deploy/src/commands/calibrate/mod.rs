@@ -20,6 +20,9 @@ use clutch_platform::{OutputKind, OutputPath};
 use crate::config::Config;
 use crate::options::{Options, parse_pair, parse_within};
 
+/// The board of the flags' defaults.
+pub const DEFAULT_BOARD: Chessboard = Chessboard { corners: [9, 6], square: 0.025 };
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Measure the lens, from photos of the board or live, and write it as ROS camera YAML
@@ -44,7 +47,7 @@ struct BoardFlags {
     #[arg(long, value_name = "AxB", default_value = "9x6", value_parser = parse_corners)]
     board: [usize; 2],
     /// The side of a square, as printed
-    #[arg(long, value_name = "METRES", default_value_t = 0.025, value_parser = parse_square)]
+    #[arg(long, value_name = "METRES", default_value_t = DEFAULT_BOARD.square, value_parser = parse_square)]
     square: f64,
     /// Only write the board to print, as SVG
     #[arg(long, value_name = "FILE")]

@@ -43,7 +43,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let existing_out = arguments.out.as_deref().filter(|file| file.is_file());
     let config_file = options.config.as_deref().or(existing_out);
     let lens = read_lens(arguments, config_file)?;
-    let view = board_view(arguments, config_file, lens)?;
+    let view = board_view(options, arguments, config_file, lens)?;
     let Some(intrinsics) = lens.for_size(view.size) else {
         bail!("the picture is {}, another shape than the calibration's; take it at the calibration's size", view.size);
     };
@@ -78,7 +78,7 @@ fn read_lens(arguments: &Arguments, config_file: Option<&Path>) -> Result<Lens> 
 }
 
 /// Finds the board in the photo, or else with the live camera.
-fn board_view(arguments: &Arguments, config_file: Option<&Path>, lens: Lens) -> Result<BoardView> {
+fn board_view(options: &Options, arguments: &Arguments, config_file: Option<&Path>, lens: Lens) -> Result<BoardView> {
     let flags = &arguments.flags;
     if let Some(photo) = &arguments.photo {
         let view = flags.board().find(&Image::read(photo)?);
@@ -91,7 +91,7 @@ fn board_view(arguments: &Arguments, config_file: Option<&Path>, lens: Lens) -> 
         let [width, height] = intrinsics.resolution();
         settings.size = Size::new(width, height);
     }
-    let mut views = StillViews::open(flags.board(), arguments.capture.apply_to(settings))?;
+    let mut views = StillViews::open(flags.board(), arguments.capture.apply_to(settings), options)?;
     tracing::info!("prop the robot level at its standing height, and lay the board flat before it; {}", flags.advice());
     views.next().context("no board was seen")
 }

@@ -17,7 +17,7 @@ use toml_edit::Array;
 use crate::config::{Config, ConfigEditor};
 use crate::options::Options;
 use crate::output::rounded;
-use crate::prompt::{Prompt, parse_optional_number, parse_yes_or_no};
+use crate::prompt::Prompt;
 
 /// How a joint is described to the user.
 struct JointDescription {
@@ -160,8 +160,8 @@ impl Dialogue<'_> {
 
     fn find_direction(&mut self) -> Result<()> {
         self.move_to(self.servo.direction_test_pulse())?;
-        let question = format!("did that {}? y or n", self.description().positive_motion);
-        let moved_as_expected = self.prompt.ask(&question, parse_yes_or_no, || wait_one_tick(self.supervisor))?;
+        let question = format!("did that {}?", self.description().positive_motion);
+        let moved_as_expected = self.prompt.ask_yes_or_no(&question, || wait_one_tick(self.supervisor))?;
         if !moved_as_expected {
             self.servo.reverse();
         }
@@ -198,8 +198,7 @@ impl Dialogue<'_> {
 
     /// Gives `None` if the user only presses Enter.
     fn ask_number(&mut self, question: &str, range: RangeInclusive<f64>) -> Result<Option<f64>> {
-        let parse = |answer: &str| parse_optional_number(answer, range.clone());
-        self.prompt.ask(question, parse, || wait_one_tick(self.supervisor))
+        self.prompt.ask_number(question, range, || wait_one_tick(self.supervisor))
     }
 
     fn description(&self) -> &'static JointDescription {

@@ -10,6 +10,7 @@ use rustix::fs::Access;
 
 use super::System;
 use super::finding::{Finding, Severity, Thresholds};
+use crate::commands::web;
 
 /// In megabytes. The robot needs the lower figure, and the higher is enough to fine-tune or record as well.
 const FREE_MEMORY: Thresholds<u64> = Thresholds { fault_below: 200, warning_below: 1000 };
@@ -81,17 +82,14 @@ pub(super) fn temperature(system: &System) -> Vec<Finding> {
 
 pub(super) fn clock(system: &System) -> Vec<Finding> {
     let now = jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC);
-    // On a board without a clock battery, systemd resumes from the last known time. It creates the file
-    // `synchronized` once it has the time from a network.
-    let timesync = system.platform.path("/run/systemd/timesync");
-    let is_unsynchronised = timesync.is_dir() && !timesync.join("synchronized").exists();
+    let is_unsynchronised = !system.platform.is_clock_set();
     let mut found = format!("{} UTC", now.strftime("%F %R"));
     if is_unsynchronised {
         found += ", not set from a network";
     }
     if is_unsynchronised || now.year() < EARLIEST_YEAR {
-        let remedy = "if that is wrong, recordings get wrong dates; connect a network, or `sudo date --set`. \
-                      The robot itself does not mind";
+        let remedy = "schedules wait for the time, and recordings may get wrong dates; connect a network, or give the \
+                      page your phone's time";
         return vec![Finding::warning(found, remedy)];
     }
     vec![Finding::ok(found)]
@@ -99,7 +97,12 @@ pub(super) fn clock(system: &System) -> Vec<Finding> {
 
 pub(super) fn network(system: &System) -> Vec<Finding> {
     let bus = system.config().ok().map(|config| &config.bus);
+    let page = web::folder(system.options.config.as_deref())
+        .and_then(|folder| clutch_web::Access::new(&folder).address())
+        .ok()
+        .flatten();
     let gateway = match bus.and_then(|bus| bus.network.as_ref()) {
+        None if page.is_some() => Finding::ok("zenoh listens on loopback only"),
         None => Finding::ok("the robot listens on loopback only"),
         Some(network) => match Certificates::read(&network.certificates) {
             Ok(_) => Finding::ok(format!("{} is open, to desktops with a certificate", network.endpoint)),
@@ -107,6 +110,7 @@ pub(super) fn network(system: &System) -> Vec<Finding> {
         },
     };
     let mut findings = vec![gateway];
+    findings.extend(page.map(|address| Finding::ok(format!("the page is open on {address}, to paired devices"))));
 
     let mut known_ports = BTreeSet::from(DEFAULT_PORTS);
     if let Some(bus) = bus {

@@ -21,6 +21,7 @@ const EXPECTED_REPORT_TIMEOUT: Duration = Duration::from_secs(15);
 const QUEUE_LENGTH: usize = 16;
 const PERCEPTION_SERVICE: &str = "clutch-perception";
 const CONTROL_SERVICE: &str = "clutch-control";
+const WEB_SERVICE: &str = "clutch-web";
 const GUARD_SERVICE: &str = "clutch-guard";
 
 /// What each node has said of its health.
@@ -70,6 +71,7 @@ pub(super) fn services(system: &System) -> Vec<Finding> {
     if system.config().is_ok_and(|config| config.robot.has_servos()) {
         findings.extend(service(system, GUARD_SERVICE, true));
     }
+    findings.extend(service(system, WEB_SERVICE, true));
     findings
 }
 
@@ -97,6 +99,9 @@ pub(super) fn sight(health: &Health) -> Finding {
     if *state == Sight::Lost.to_string() {
         let remedy = format!("`journalctl -u {PERCEPTION_SERVICE}` says why");
         return Finding::fault("the running robot gets no picture", remedy);
+    }
+    if *state == Sight::Standby.to_string() {
+        return Finding::ok("the running robot's camera rests, until a mission or a viewer needs it");
     }
     if *state != Sight::Clear.to_string() {
         let remedy = "it does not move until it sees; check the light, the lens and the cable";

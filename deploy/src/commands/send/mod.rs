@@ -1,8 +1,9 @@
 //! `clutch send`: an order for a running robot, sent until it is answered.
 
+mod wait;
+
 use std::cell::LazyCell;
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
@@ -12,13 +13,12 @@ use anyhow::{Context, Result, bail, ensure};
 use clutch_bus::messages::{Command, Order, Receipt};
 use clutch_bus::{Address, COMMAND, Delivery, Endpoint};
 use clutch_platform::{folders, printable, write_file};
+use wait::MissionWatch;
 
 use crate::connection::{self, ConnectionFlags, POLL_PERIOD};
 use crate::options::Options;
 use crate::{config, output};
 
-/// For all attempts together, unless `--seconds` is given.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A stop that has no answer after this long is kept at once, since this program may not live to its timeout.
 const OVERDUE_AFTER: Duration = Duration::from_millis(300);
 /// How long a stop waits for a configuration file that does not open, as on a disk that hangs.
@@ -60,19 +60,31 @@ impl From<OrderChoice> for Order {
 pub struct Arguments {
     #[arg(value_name = "ORDER")]
     order: OrderChoice,
+    /// After start or home: wait for the mission to end, and fail unless it has done all that it could
+    #[arg(long)]
+    wait: bool,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let config_file = options.config.as_deref();
-    let receipt = match arguments.order.into() {
+    let order = arguments.order.into();
+    // Any other order is done once it is answered.
+    let watch = match (arguments.wait, order) {
+        (true, Order::Start | Order::Home) => {
+            Some(MissionWatch::start(arguments.connection.address(|| config::read_endpoint(config_file))?)?)
+        }
+        _ => None,
+    };
+    let receipt = match order {
         Order::Stop => send_stop(config_file, &arguments.connection)?,
         order => send_order(order, config_file, &arguments.connection)?,
     };
     let answer = printable(&receipt.words);
     ensure!(receipt.obeyed, answer);
-    output::line(answer)
+    output::line(answer)?;
+    watch.map_or(Ok(()), |watch| watch.wait(order, arguments.connection.timeout()))
 }
 
 fn send_order(order: Order, config_file: Option<&Path>, flags: &ConnectionFlags) -> Result<Receipt> {
@@ -116,9 +128,9 @@ fn send_stop(config_file: Option<&Path>, flags: &ConnectionFlags) -> Result<Rece
 fn deliver(order: Order, address: &Address, timeout: Option<Duration>, when_overdue: impl FnOnce()) -> Result<Receipt> {
     let interrupted = super::interrupt_flag()?;
     let started = Instant::now();
-    let deadline = started + timeout.unwrap_or(DEFAULT_TIMEOUT);
     // Every attempt has the same random id, by which the robot recognises a repeat.
-    let command = Command { id: RandomState::new().hash_one(std::process::id()), order };
+    let command = Command::new(order);
+    let deadline = started + timeout.unwrap_or(command.timeout());
     let mut delivery = Delivery::new(address.clone(), &COMMAND, command, deadline);
     let mut when_overdue = Some(when_overdue);
     loop {
@@ -153,7 +165,7 @@ fn read_in_time<T: Send + 'static>(config_file: Option<&Path>, read: fn(Option<&
 }
 
 /// Creates the file from which the controller takes a stop, and says how that went.
-fn keep_stop(config_file: Option<&Path>) -> String {
+pub fn keep_stop(config_file: Option<&Path>) -> String {
     let (file, doubt) = match read_in_time(config_file, config::read_stop_file) {
         Ok(file) => (Ok(file), ""),
         Err(_) => (config::read_stop_file(None), ", unless the unreadable configuration names another file"),

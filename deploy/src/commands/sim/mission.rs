@@ -1,5 +1,6 @@
 //! Runs one simulated mission, and shows, prints and records it.
 
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,8 @@ use clutch_recording::{Backpressure, RecordingTarget};
 use clutch_sim::{MappingResult, Outcome, PerceptionOptions, Scenario, Simulation, Stage};
 use serde_json::json;
 
+use super::interactive::{Page, SimulatedState};
+use crate::commands::perceive::start_model_reloader;
 use crate::config::MISSION_EGG_SCORE;
 use crate::frame_report::{FrameReport, PipelineDetails};
 use crate::heartbeat::Heartbeat;
@@ -22,6 +25,8 @@ use crate::view_output::ViewOutput;
 
 /// The simulated camera's frames a second. A simulation that keeps to this rate runs in real time.
 pub const CAMERA_RATE: f64 = 10.0;
+/// A simulation that has fallen further behind does not race to make up for it.
+const MAX_CATCH_UP: Duration = Duration::from_millis(300);
 
 /// What is printed while a mission runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +49,8 @@ pub struct MissionRunner<'a> {
     pub max_rate: Option<f64>,
     /// Whether other programs can connect, and ask for its health.
     pub is_listening: bool,
+    /// Where its page is served. The robot then waits for orders, and the simulation goes on until it is interrupted.
+    pub page: Option<(SocketAddr, &'a SimulatedState)>,
     pub interrupted: &'a AtomicBool,
 }
 
@@ -88,18 +95,34 @@ impl MissionRunner<'_> {
             new_detector: None,
             setup: recording::setup(options, &config, Some(&scenario.rig()))?,
             recorder: recorder.as_ref().map(|recorder| recorder.handle().clone()),
+            model_reloader: None,
         };
         if !self.is_modelled {
             let model = options.model()?;
+            if self.page.is_some() {
+                let classes = options.engine.detector(&model)?.classes().to_vec();
+                perception.model_reloader =
+                    start_model_reloader(options, &config, &perception.setup.model_sha256, &classes)?;
+            }
             let engine = options.engine.clone();
             let egg_score = config.egg_score;
             perception.new_detector = Some(Box::new(move || Ok(engine.detector_with_egg_score(&model, egg_score)?)));
         }
-        let mut simulation = Simulation::new(scenario, perception, bus)?;
+        let mission = scenario.mission;
+        let (mut simulation, mut page) = match self.page {
+            None => (Simulation::new(scenario, perception, bus)?, None),
+            Some((address, state)) => {
+                tracing::info!("setting the simulated robot up, which takes a few seconds");
+                let simulation = Simulation::interactive(scenario, perception, bus)?;
+                let prints_json = matches!(self.progress, Progress::StatesAsJson | Progress::FramesAsJson);
+                (simulation, Some(Page::start(address, state, mission, bus, prints_json)?))
+            }
+        };
         let heartbeats = if self.is_listening { Some(Heartbeats::start(bus, &simulation)?) } else { None };
 
         let started = Instant::now();
-        let stepped = self.step_until_over(&mut simulation, heartbeats.as_ref(), started);
+        let stepped = self.step_until_over(&mut simulation, heartbeats.as_ref(), page.as_mut());
+        drop(page);
         // The files are completed before any error is returned.
         let viewed = self.view.finish();
         let recorded = recording::finish(recorder);
@@ -116,10 +139,11 @@ impl MissionRunner<'_> {
         &self,
         simulation: &mut Simulation,
         heartbeats: Option<&Heartbeats>,
-        started: Instant,
+        mut page: Option<&mut Page>,
     ) -> Result<()> {
         let max_rate = self.max_rate.or(self.view.is_window().then_some(CAMERA_RATE));
-        let frame_period = max_rate.map(|rate| Duration::from_secs_f64(rate.recip()));
+        let tick_period = max_rate.map(|rate| CONTROL_PERIOD.mul_f64(CAMERA_RATE / rate));
+        let mut due = Instant::now();
         let mut last_status = Status::default();
         while !simulation.is_over() && !self.interrupted.load(Relaxed) {
             simulation.tick()?;
@@ -133,7 +157,9 @@ impl MissionRunner<'_> {
                     output::line(FrameReport::new(frame, simulation.classes()).with_details(details).to_json())?;
                 }
             }
-            let seconds = simulation.now().as_secs_f64();
+            if let Some(page) = &mut page {
+                page.attend_to(simulation)?;
+            }
             let status = simulation.status();
             let has_changed = match simulation.stage() {
                 Stage::Mapping => status.state != last_status.state || status.reason != last_status.reason,
@@ -143,9 +169,10 @@ impl MissionRunner<'_> {
                 self.print_status(simulation)?;
                 last_status.clone_from(status);
             }
-            if let Some(period) = frame_period {
-                let due = period.mul_f64(seconds * CAMERA_RATE);
-                std::thread::sleep(due.saturating_sub(started.elapsed()));
+            if let Some(period) = tick_period {
+                let now = Instant::now();
+                due = (due + period).max(now.checked_sub(MAX_CATCH_UP).unwrap_or(now));
+                std::thread::sleep(due.saturating_duration_since(now));
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! `clutch sim` and `clutch demo`: missions in a simulated coop.
 
+mod interactive;
 mod mission;
 mod outcome;
 
@@ -12,10 +13,13 @@ use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 use clutch_control::mapping::MapFiles;
 use clutch_platform::{OutputKind, OutputPath};
 use clutch_sim::{CoopKind, InjectedFault, Scenario, ScheduledFault};
+use interactive::SimulatedState;
+pub use interactive::state_folder;
 use mission::{CAMERA_RATE, MissionRunner, Progress};
 use serde_json::json;
 
 use super::replay::{self, PlayFlags};
+use super::web::WebFlag;
 use crate::config::{self, ArmChoice, BaseChoice, Config};
 use crate::options::{Options, parse_within};
 use crate::recording::RecordFlags;
@@ -81,7 +85,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// So many missions, with the seeds from there on; the last line adds them up
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record", "map"])]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..), conflicts_with_all = ["view", "rrd", "record", "map", "web"])]
     runs: u16,
     /// What kind of pen
     #[arg(long, value_enum, default_value_t = CoopChoice::Furnished)]
@@ -133,15 +137,19 @@ pub struct Arguments {
     listen: Option<Endpoint>,
     #[command(flatten)]
     recording: RecordFlags,
+    #[command(flatten)]
+    web: WebFlag,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct DemoArguments {
     /// Instead of a mission, a fixed walk past eggs and hens; --connect implies it
-    #[arg(long)]
+    #[arg(long, conflicts_with = "web")]
     walk: bool,
     #[command(flatten)]
     flags: PlayFlags,
+    #[command(flatten)]
+    web: WebFlag,
 }
 
 fn parse_minutes(text: &str) -> Result<f64, &'static str> {
@@ -211,6 +219,7 @@ impl Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     arguments.check()?;
+    let state = arguments.web.web.map(|_| SimulatedState::enter()).transpose()?;
     let config = options.config()?;
     let Scenario { body, mission, coop, litter_depth, .. } = arguments.scenario(arguments.seed, &config);
     if let Some(file) = &options.config {
@@ -226,6 +235,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let view_flags = ViewFlags { rrd: arguments.rrd.clone(), no_view: !arguments.view && arguments.rrd.is_none() };
     let recording_target = arguments.recording.claim(None, &options.outputs)?;
     let map_files = arguments.map.as_ref().map(|path| MapFiles::claim(path, &options.outputs)).transpose()?;
+    let is_listening = arguments.listen.is_some() || state.is_some();
     let mut outcomes = Vec::new();
     for run in 0..arguments.runs {
         if interrupted.load(Relaxed) {
@@ -238,8 +248,9 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             view: view_target.open(super::default_classes(), &options.outputs)?,
             recording: recording_target.as_ref(),
             progress: arguments.progress(),
-            is_listening: arguments.listen.is_some(),
-            max_rate: arguments.listen.is_some().then_some(CAMERA_RATE),
+            is_listening,
+            page: arguments.web.web.zip(state.as_ref()),
+            max_rate: is_listening.then_some(CAMERA_RATE),
             interrupted: &interrupted,
         };
         let result = runner.run(options, arguments.scenario(seed, &config), &Bus::open(arguments.listen, None)?)?;
@@ -266,11 +277,17 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
 
 pub fn demo(options: &Options, arguments: &DemoArguments) -> Result<()> {
     let flags = &arguments.flags;
+    ensure!(
+        arguments.web.web.is_none() || flags.connect.is_none(),
+        "--connect plays the fixed walk, which has no page"
+    );
     if arguments.walk || flags.connect.is_some() {
         return replay::run_demo_walk(options, flags);
     }
+    let state = arguments.web.web.map(|_| SimulatedState::enter()).transpose()?;
     let recording_target = flags.recording.claim(None, &options.outputs)?;
-    let view_target = flags.view.claim(Some("demo.rrd"), OutputKind::View, &options.outputs)?;
+    // The page takes the view's place.
+    let view_target = flags.view.claim(state.is_none().then_some("demo.rrd"), OutputKind::View, &options.outputs)?;
     let bus = Bus::open(flags.listen, None)?;
     let interrupted = super::interrupt_flag()?;
     let view = view_target.open(super::default_classes(), &options.outputs)?;
@@ -280,8 +297,9 @@ pub fn demo(options: &Options, arguments: &DemoArguments) -> Result<()> {
         view,
         recording: recording_target.as_ref(),
         progress: if flags.json { Progress::FramesAsJson } else { Progress::StatesAsText },
-        is_listening: flags.listen.is_some(),
-        max_rate: flags.fps.or(flags.live.then_some(CAMERA_RATE)),
+        is_listening: flags.listen.is_some() || state.is_some(),
+        page: arguments.web.web.zip(state.as_ref()),
+        max_rate: flags.fps.or((flags.live || state.is_some()).then_some(CAMERA_RATE)),
         interrupted: &interrupted,
     };
     let result = runner.run(options, demo_scenario(), &bus)?;

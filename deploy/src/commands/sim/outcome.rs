@@ -53,7 +53,7 @@ pub fn mapping_json(mapping: &MappingResult) -> Value {
 pub fn mapping_text(mapping: &MappingResult) -> String {
     let seconds = mapping.outcome.seconds;
     match &mapping.map {
-        Err(error) => format!("no map after {seconds:.0} s, and so no mission: {error}"),
+        Err(error) => format!("no map after {seconds:.0} s: {error}"),
         Ok((map, accuracy)) => {
             let [_, wall_error, _] = accuracy.wall_errors;
             let area = map.floor_area();

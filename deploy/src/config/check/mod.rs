@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use clutch_control::MissionConfig;
 use clutch_control::body::{ArmKind, BodyConfig};
+pub use pen::check_pen;
 
 use super::Config;
 use super::file::read_with;

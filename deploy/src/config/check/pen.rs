@@ -1,17 +1,26 @@
 //! A pen in which no mission can work.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clutch_control::{MissionConfig, Pen, PenProblem};
 use clutch_geometry::polygon::Flaw;
 
 use crate::config::source::Source;
 
 pub(super) fn check(source: &Source, pen: &Pen, is_mapped: bool, mission: &MissionConfig) -> Result<()> {
+    find_problem(pen, is_mapped, mission).map_or(Ok(()), |(key, text)| Err(source.error_at(&key, text)))
+}
+
+/// The same for a pen that is not in a file yet.
+pub fn check_pen(pen: &Pen, is_mapped: bool, mission: &MissionConfig) -> Result<()> {
+    find_problem(pen, is_mapped, mission).map_or(Ok(()), |(_, text)| Err(anyhow!(text)))
+}
+
+/// The key that is at fault, and what is wrong with it.
+fn find_problem(pen: &Pen, is_mapped: bool, mission: &MissionConfig) -> Option<(String, String)> {
     let checked = if is_mapped { pen.check_zones(mission) } else { pen.check(mission) };
-    let Err(problem) = checked else { return Ok(()) };
     let marker_key = |id: u32| format!("pen.markers_m.{id}");
     let passages_key = if pen.keep_out.is_empty() { "pen.outline_m" } else { "pen.keep_out_m" };
-    let (key, text): (String, String) = match problem {
+    Some(match checked.err()? {
         PenProblem::Outline(flaw) => ("pen.outline_m".into(), format!("the outline {}", describe(flaw))),
         PenProblem::Zone { zone, flaw } => ("pen.keep_out_m".into(), format!("zone {} {}", zone + 1, describe(flaw))),
         PenProblem::ZoneOutside { zone, distance } => (
@@ -57,8 +66,7 @@ pub(super) fn check(source: &Source, pen: &Pen, is_mapped: bool, mission: &Missi
                 100.0 * reachable_share
             ),
         ),
-    };
-    Err(source.error_at(&key, text))
+    })
 }
 
 fn describe(flaw: Flaw) -> String {
