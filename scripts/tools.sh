@@ -35,6 +35,8 @@ need_decoders() {
     install_system gstreamer1.0-{tools,plugins-base,plugins-good,libav}
 }
 
+need_mosquitto() { { [[ -x /usr/sbin/mosquitto ]] && command -v openssl; } >/dev/null || install_system mosquitto openssl tzdata; }
+
 need_mpi() { { command -v mpirun && command -v ip; } >/dev/null || install_system openmpi-bin iproute2; }
 
 # Debian has none. Without one, the tests of buckets show as ignored.

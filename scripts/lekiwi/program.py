@@ -15,12 +15,20 @@ MAX_WAIT = 60
 MAX_RUN_TIME = 600
 
 
-def wait_until(condition: Callable[[], object], describe_failure: Callable[[], str]) -> None:
-    deadline = time.monotonic() + MAX_WAIT
+def wait_until(
+    condition: Callable[[], object], describe_failure: Callable[[], str], period: float = 0.005, limit: float = MAX_WAIT
+) -> None:
+    deadline = time.monotonic() + limit
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(describe_failure())
-        time.sleep(0.005)
+        time.sleep(period)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port: int = unused.getsockname()[1]
+    return port
 
 
 class Process:
@@ -43,6 +51,12 @@ class Process:
         if start < 0:
             raise EOFError(f"the program ended without printing {text!r}:\n{self.output}")
         self._read_position = start + len(text)
+
+    def children(self) -> list[str]:
+        """The ids of the processes that it has started, and that still run."""
+        return [
+            id for file in Path(f"/proc/{self.child.pid}").glob("task/*/children") for id in file.read_text().split()
+        ]
 
     def type(self, text: str) -> None:
         assert self.child.stdin
@@ -70,8 +84,7 @@ class Clutch:
         self.folder = folder
         self.config = folder / "robot.toml"
         self._processes: list[Process] = []
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            self.endpoint = f"tcp/127.0.0.1:{unused.getsockname()[1]}"
+        self.endpoint = f"tcp/127.0.0.1:{free_port()}"
 
     def close(self) -> None:
         """Kills whatever is still running."""

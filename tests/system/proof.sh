@@ -4,7 +4,7 @@
 # vivid is the camera, chips.c the I2C bus and the stop button, and the network a tiny one that sees clear floor.
 
 cd /proof || exit
-services=(clutch-perception clutch-control clutch-guard)
+services=(clutch-perception clutch-control clutch-guard clutch-web)
 fail() {
   echo "FAILED: $*"
   tail -n 30 log; journalctl --no-pager --boot --lines 40 --unit 'clutch*'
@@ -40,6 +40,7 @@ as_service() (
   nsenter --target "$pid" --mount setpriv --reuid clutch --regid clutch --groups "$groups" "${@:2}"
 ) 2>>log
 opens() { as_service "$1" sh -c ": <$2"; }
+page_has() { busybox wget -qO- "http://127.0.0.1:8080/api/$1" | tee -a log | grep -q -- "$2"; }
 doctor_says() { : >log; robot doctor --seconds 100; says "$1"; }
 doctor_passes() { : >log; robot doctor --seconds 100; }
 set_button() { echo "$1" >/sys/module/chips/parameters/pressed; }
@@ -59,6 +60,10 @@ first_boot() {
   opens clutch-control /dev/i2c-0 && ! opens clutch-control /dev/video0 || fail "the controller's devices"
   opens clutch-perception /dev/video0 && ! opens clutch-perception /dev/i2c-0 || fail "perception's devices"
   passed "each runs as clutch, with only its own devices"
+
+  await page_has state '"state":"idle"' && await page_has camera '"jpeg":"' || fail "the page"
+  as_service clutch-web test -w /etc/clutch && ! as_service clutch-control test -w /etc/clutch || fail "who may configure"
+  passed "the page shows the robot, and only it may change the configuration"
 
   mknod /dev/nvhost-gpu c "$(sed -n 's/ 17000000.gv11b$//p' /proc/devices | xargs)" 0
   chgrp video /dev/nvhost-gpu && chmod 660 /dev/nvhost-gpu
@@ -139,6 +144,7 @@ second_boot() {
   systemctl stop clutch-perception && robot replay /var/lib/clutch/recordings --to 2 --no-view --listen tcp/127.0.0.1:7448 ||
     fail "the recording"
   systemctl start clutch-perception && await robot send release
+  await page_has history '"outcome":"interrupted"'
   passed "after a power cut in the middle of writing, all is there, and it is still stopped"
 
   await is_well && belongings >before && get_up && old=$(process clutch-control)

@@ -7,7 +7,7 @@ use clutch_control::mapping::MapListener;
 
 use super::stage::Knowledge;
 use super::world::World;
-use super::{PerceptionOptions, Scenario, Simulation, SimulationError, Stage};
+use super::{InjectedFault, PerceptionOptions, Scenario, ScheduledFault, Simulation, SimulationError, Stage};
 
 impl<'a> Simulation<'a> {
     /// A robot that lies at home, and waits for orders. It has mapped its coop beforehand, with modelled detections,
@@ -67,9 +67,16 @@ impl<'a> Simulation<'a> {
         self.begin_day()
     }
 
+    /// Makes something go wrong from now on, for so many seconds or until the next day.
+    pub fn inject(&mut self, kind: InjectedFault, seconds: f64) {
+        let now = self.seconds();
+        self.scenario.faults.push(ScheduledFault { kind, seconds: now..now + seconds });
+    }
+
     /// The next morning: the hens have laid other eggs, and the robot is at home, charged, with a new controller.
     pub fn next_day(&mut self) -> Result<(), SimulationError> {
         self.day += 1;
+        self.scenario.faults.clear();
         self.begin_day()
     }
 

@@ -14,6 +14,9 @@ use super::{Answer, ApiError, Body, blocking, in_turn, require_rest};
 use crate::service::App;
 use crate::{Installation, Printout, RobotTask};
 
+/// The checks of parts that a simulated robot brings along.
+const REAL_ROBOT_CHECKS: [&str; 7] = ["configuration", "services", "camera", "calibration", "i2c", "servos", "button"];
+
 /// The robot, kept from schedules and from other changes until this is dropped.
 struct Reservation(App);
 
@@ -86,11 +89,14 @@ pub(super) async fn answer(State(app): State<App>, Body(reply): Body<Reply>) -> 
 pub(super) async fn doctor(State(app): State<App>) -> Answer {
     in_turn(app.checking.clone(), move || {
         let output = app.installation.doctor().arg("--json").output()?;
-        let findings =
+        let mut findings =
             serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<Vec<Value>, _>>()?;
         if findings.is_empty() {
             let cause = String::from_utf8_lossy(output.stderr.trim_ascii());
             return Err(ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, format!("the checks did not run: {cause}")));
+        }
+        if app.installation.is_simulated() {
+            findings.retain(|finding| !REAL_ROBOT_CHECKS.iter().any(|check| finding["check"] == *check));
         }
         Ok(Json(findings.into()))
     })
