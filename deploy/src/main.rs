@@ -4,30 +4,27 @@
 //! 1 after a failure, and 2 for a wrong call.
 
 mod commands;
-mod config;
 mod connection;
 mod default_config;
-mod engine;
-mod frame_report;
 mod heartbeat;
 mod help;
 mod lending;
 mod libtorch;
-mod mission_status;
 mod options;
 mod output;
 mod power_off;
 mod printer;
 mod prompt;
 mod recording;
-mod tested_button;
 mod view_output;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clutch_config::{self as config, engine, tested_button};
 use clutch_platform::log;
+use clutch_report::{frame_report, mission_status};
 use commands::{
     bench, calibrate, certify, control, dataset, detect, doctor, echo, eval, gait, guard, history, init, label, manual,
     map, model, perceive, record, replay, send, sim, synth, train, view, web,

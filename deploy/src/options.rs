@@ -1,21 +1,15 @@
 //! The flags that several commands share, and what they build.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use anyhow::Result;
-use clutch_image::Size;
+pub use clutch_config::parse::{parse_pair, parse_score, parse_seconds, parse_size, parse_within};
 use clutch_inference::{AnyModel, Detector, Model, ModelRegistry};
 use clutch_platform::{Outputs, printable};
 
 use crate::config::Config;
 use crate::engine::EngineOptions;
-
-/// The longest side of an image that a flag may ask for, in pixels.
-const MAX_SIDE: usize = 8192;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -113,32 +107,5 @@ impl Options {
     /// The detector, with the model's own thresholds.
     pub fn detector(&self) -> Result<Detector> {
         self.engine.detector(&self.model()?)
-    }
-}
-
-/// Parses a number that must lie within a range.
-pub fn parse_within<T: FromStr + PartialOrd>(text: &str, range: RangeInclusive<T>) -> Option<T> {
-    text.parse().ok().filter(|number| range.contains(number))
-}
-
-pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    parse_within(text, 0.0..=1e9).map(Duration::from_secs_f64).ok_or("expected a number of seconds")
-}
-
-pub fn parse_score(text: &str) -> Result<f32, &'static str> {
-    parse_within(text, 0.0..=1.0).ok_or("give a number from 0 to 1")
-}
-
-/// Parses two numbers within a range, written as `9x6`.
-pub fn parse_pair(text: &str, range: RangeInclusive<usize>) -> Option<[usize; 2]> {
-    let (first, second) = text.split_once(['x', 'X'])?;
-    Some([parse_within(first.trim(), range.clone())?, parse_within(second.trim(), range)?])
-}
-
-/// Parses an image's size, written as `640x480`.
-pub fn parse_size(text: &str) -> Result<Size, String> {
-    match parse_pair(text, 2..=MAX_SIDE) {
-        Some([width, height]) => Ok(Size::new(width, height)),
-        None => Err(format!("give a width and a height from 2 to {MAX_SIDE}, such as 1280x720")),
     }
 }

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use clutch_platform::printable;
+pub use clutch_report::rounded;
 
 /// Standard output is a pipe whose other end was closed.
 #[derive(Debug)]
@@ -41,10 +42,4 @@ pub fn table(rows: &[Vec<String>], label_columns: usize) -> Result<()> {
         line(cells.join("  ").trim_end())?;
     }
     Ok(())
-}
-
-/// Rounds to a number of decimals, so that JSON has no noise in its last digits.
-pub fn rounded(value: impl Into<f64>, decimals: i32) -> f64 {
-    let scale = 10f64.powi(decimals);
-    (value.into() * scale).round() / scale
 }

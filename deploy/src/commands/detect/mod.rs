@@ -18,8 +18,9 @@ use plan::{FrameFiles, Job};
 use result_files::{MASK, OVERLAY};
 use totals::Totals;
 
-use crate::frame_report::{FrameReport, mask_values};
+use crate::frame_report::{FrameReport, class_mask};
 use crate::options::{Options, parse_score};
+use crate::output;
 
 const OVERLAY_JPEG_QUALITY: u8 = 90;
 const MAX_JPEG_SIZE: Size = Size::new(u16::MAX as usize, u16::MAX as usize);
@@ -56,7 +57,6 @@ struct Batch<'a> {
     detector: Detector,
     localiser: ObjectLocaliser,
     has_rig: bool,
-    mask_values: Vec<u8>,
     frame: Frame,
     totals: Totals,
     failures: Failures,
@@ -102,7 +102,6 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
         outputs,
         has_rig: config.rig.is_some(),
         localiser: ObjectLocaliser::new(&detector, config.rig),
-        mask_values: mask_values(detector.classes()),
         detector,
         frame: Frame::default(),
         totals: Totals::start(),
@@ -176,17 +175,12 @@ impl Batch<'_> {
             let jpeg = overlay.insert(self.encode_overlay());
             self.failures.note(OVERLAY.write(file, jpeg));
         }
-        FrameReport::new(&self.frame, self.detector.classes()).print(self.arguments.json)?;
+        output::line(FrameReport::new(&self.frame, self.detector.classes()).line(self.arguments.json))?;
         Ok(overlay)
     }
 
     fn encode_mask(&self) -> Vec<u8> {
-        let size = self.frame.image.size();
-        let mut mask = self.frame.detections.mask(size);
-        for value in &mut mask {
-            *value = self.mask_values[usize::from(*value)];
-        }
-        encode_grey_png(&mask, size)
+        encode_grey_png(&class_mask(&self.frame.detections, self.detector.classes()), self.frame.image.size())
     }
 
     fn encode_floor(&self) -> Vec<u8> {

@@ -18,6 +18,7 @@ use crate::config::Config;
 use crate::frame_report::{FrameReport, PipelineDetails};
 use crate::heartbeat::Heartbeat;
 use crate::options::{Options, parse_within};
+use crate::output;
 use crate::recording::{self, RecordFlags};
 use crate::view_output::ViewFlags;
 
@@ -124,7 +125,7 @@ impl Replay<'_> {
                 warn_if_not_localised(frame);
                 if self.prints_frames {
                     let details = PipelineDetails::new(frame, is_camera_assumed);
-                    FrameReport::new(frame, &classes).with_details(details).print(flags.json)?;
+                    output::line(FrameReport::new(frame, &classes).with_details(details).line(flags.json))?;
                 }
                 if let Some(analysis) = &mut self.analysis {
                     analysis.add_frame(frame)?;

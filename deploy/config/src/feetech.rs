@@ -11,7 +11,7 @@ use toml_edit::Array;
 
 use super::ConfigEditor;
 use super::source::{Number, Source};
-use crate::output::rounded;
+use clutch_report::rounded;
 
 pub type So101Calibration = [JointCalibration; JOINT_COUNT];
 
@@ -85,7 +85,7 @@ impl ConfigEditor<'_> {
 mod tests {
     use clutch_control::body::{ArmKind, BaseKind};
 
-    use crate::config::Config;
+    use crate::Config;
 
     #[test]
     fn a_lekiwi_has_an_so101_and_the_limits_that_suit_both() {

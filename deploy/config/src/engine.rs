@@ -125,7 +125,7 @@ impl EngineOptions {
     pub fn detector_with_egg_score(&self, model: &AnyModel, egg_score: Option<f32>) -> Result<Detector> {
         let mut detector = self.detector(model)?;
         if let Some(score) = egg_score {
-            detector.set_threshold(clutch_dataset::EGG, score);
+            detector.set_threshold(clutch_inference::EGG, score);
         }
         Ok(detector)
     }

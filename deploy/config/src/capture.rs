@@ -10,7 +10,7 @@ use clutch_perception::{CameraSettings, Device, Lens};
 use serde::Deserialize;
 
 use super::source::{Number, Source};
-use crate::options::{parse_size, parse_within};
+use crate::parse::{parse_size, parse_within};
 
 const EXPOSURE_RANGE_MS: std::ops::RangeInclusive<f64> = 0.1..=1000.0;
 

@@ -6,8 +6,8 @@ use clutch_control::body::so101::Unreachable;
 use clutch_control::body::spotmicro::{ArmTarget, BodyProblem, JOINT_NAMES, JointExcess, LegMotion};
 use clutch_control::body::{ArmKind, BaseKind, BodyConfig};
 
-use crate::config::Config;
-use crate::config::source::Source;
+use crate::Config;
+use crate::source::Source;
 
 /// The body's points may be this many metres beyond `radius_m`. The planner keeps a wider gap than this.
 const RADIUS_TOLERANCE: f64 = 0.02;

@@ -4,6 +4,9 @@
 //! values and converts them to SI units, and the result is a [`Config`]. `source` and `suggestion` write the errors,
 //! which quote the wrong line. `check` finds a camera, a robot or a pen that cannot work, and `summary` says what
 //! was understood. `edit` changes keys in place.
+//!
+//! [`engine`] puts a model on the engine that the file or the caller asks for.
+#![allow(missing_docs, reason = "most items are the file's keys, which the manual describes")]
 
 mod arm;
 mod body;
@@ -14,9 +17,11 @@ mod check;
 mod control;
 mod edit;
 mod eggs;
+pub mod engine;
 mod feetech;
 mod file;
 mod gait;
+pub mod parse;
 mod pen;
 mod perception;
 mod power;
@@ -27,6 +32,7 @@ mod source;
 mod stop;
 mod suggestion;
 mod summary;
+pub mod tested_button;
 #[cfg(test)]
 mod tests;
 
@@ -133,7 +139,7 @@ impl Config {
         file::read_with(path, Self::checked_from_source)
     }
 
-    #[cfg(test)]
+    /// Like [`Config::read_checked`], for the text of a `robot.toml` in the current folder.
     pub fn parse_checked(text: &str) -> Result<Self> {
         Self::checked_from_source(&Source { text, path: Path::new("robot.toml") })
     }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clutch_geometry::Point;
 use clutch_perception::View;
 
-use crate::config::Config;
-use crate::config::source::Source;
+use crate::Config;
+use crate::source::Source;
 
 /// The robot's own parts may cover this share of the picture.
 const MAX_OWN_SHARE: f64 = 0.5;

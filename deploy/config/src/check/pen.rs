@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use clutch_control::{MissionConfig, Pen, PenProblem};
 use clutch_geometry::polygon::Flaw;
 
-use crate::config::source::Source;
+use crate::source::Source;
 
 pub(super) fn check(source: &Source, pen: &Pen, is_mapped: bool, mission: &MissionConfig) -> Result<()> {
     find_problem(pen, is_mapped, mission).map_or(Ok(()), |(key, text)| Err(source.error_at(&key, text)))

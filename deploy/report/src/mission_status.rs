@@ -7,7 +7,7 @@ use clutch_bus::messages::Status;
 use clutch_platform::printable;
 use serde_json::{Value, json};
 
-use crate::output::rounded;
+use crate::rounded;
 
 /// A state and its reason, if it has one, as `clutch status` shows them.
 pub struct WithReason<'a, State>(pub State, pub &'a str);
@@ -28,6 +28,7 @@ pub fn has_changed(status: &Status, previous: &Status) -> bool {
     status.state != previous.state || status.reason != previous.reason || fates.ne(previous_fates)
 }
 
+/// The state, the counts, and the eggs that were given up.
 pub fn to_json(status: &Status) -> Value {
     let mut left = Vec::new();
     for egg in status.eggs.iter().filter(|egg| egg.fate.is_given_up()) {
@@ -43,6 +44,7 @@ pub fn to_json(status: &Status) -> Value {
     })
 }
 
+/// The same as one line for a terminal.
 pub fn to_text(status: &Status) -> String {
     let reason = match status.reason.as_str() {
         "" => String::new(),

@@ -3,22 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::Result;
 use clutch_bus::messages::{EggTrack, HenTrack, NoPosition, Sight, Sighting};
 use clutch_image::Size;
-use clutch_inference::Class;
+use clutch_inference::{CHICKEN, Class, Detections, EGG};
 use clutch_perception::{EggReading, Frame};
 use clutch_platform::printable;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::output::{self, rounded};
+use crate::rounded;
 
 /// The values in a mask file. Further classes follow the egg's.
 const BACKGROUND_VALUE: u8 = 0;
 const CHICKEN_VALUE: u8 = 1;
 const EGG_VALUE: u8 = 2;
 
+/// What one frame showed. Its `Display` is the line of text.
 #[derive(Serialize)]
 pub struct FrameReport<'a> {
     source: &'a str,
@@ -72,6 +72,7 @@ struct EggDetails {
 }
 
 impl<'a> FrameReport<'a> {
+    /// The report of a frame that has been localised. `classes` are those of its detector.
     pub fn new(frame: &'a Frame, classes: &'a [Class]) -> Self {
         let mut eggs = Vec::new();
         for (sighting, reading) in frame.eggs.iter().zip(&frame.egg_readings) {
@@ -102,10 +103,12 @@ impl<'a> FrameReport<'a> {
         }
     }
 
+    /// Adds what the perception node knows of the frame.
     pub fn with_details(self, details: PipelineDetails) -> Self {
         Self { pipeline: Some(details), ..self }
     }
 
+    /// The line of JSON.
     pub fn to_json(&self) -> String {
         match &self.pipeline {
             Some(pipeline) if self.sight != Sight::Clear => {
@@ -115,8 +118,9 @@ impl<'a> FrameReport<'a> {
         }
     }
 
-    pub fn print(&self, as_json: bool) -> Result<()> {
-        if as_json { output::line(self.to_json()) } else { output::line(self) }
+    /// The line of JSON, or that of text.
+    pub fn line(&self, as_json: bool) -> String {
+        if as_json { self.to_json() } else { self.to_string() }
     }
 
     fn nearest_egg(&self) -> Option<[f64; 3]> {
@@ -144,6 +148,7 @@ impl std::fmt::Display for FrameReport<'_> {
 }
 
 impl PipelineDetails {
+    /// Those of a frame that has passed all stages.
     pub fn new(frame: &Frame, assumed_camera: bool) -> Self {
         let delays_ms = frame.latencies.in_milliseconds().map(|(stage, delay)| (stage, rounded(delay, 2))).into();
         let tracks = if frame.tracked { Some(tracks_json(frame)) } else { None };
@@ -181,14 +186,20 @@ impl EggDetails {
     }
 }
 
+/// The pixels of a mask file, at the size of the source image.
+pub fn class_mask(detections: &Detections, classes: &[Class]) -> Vec<u8> {
+    let values = mask_values(classes);
+    detections.mask(detections.size()).into_iter().map(|label| values[usize::from(label)]).collect()
+}
+
 /// A lookup table from a detector's mask values, which are 0 or a class's index plus 1, to those of a mask file.
-pub fn mask_values(classes: &[Class]) -> Vec<u8> {
+fn mask_values(classes: &[Class]) -> Vec<u8> {
     let mut values = vec![BACKGROUND_VALUE];
     let mut further_values = EGG_VALUE + 1..;
     for class in classes {
         values.push(match class.name.as_str() {
-            clutch_dataset::CHICKEN => CHICKEN_VALUE,
-            clutch_dataset::EGG => EGG_VALUE,
+            CHICKEN => CHICKEN_VALUE,
+            EGG => EGG_VALUE,
             _ => further_values.next().unwrap_or(u8::MAX),
         });
     }
@@ -207,6 +218,7 @@ pub fn describe_unlocated(reasons: impl IntoIterator<Item = NoPosition>) -> Stri
         .collect()
 }
 
+/// A count with its noun, such as "2 eggs".
 pub fn counted(count: usize, noun: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{plural}")
