@@ -5,8 +5,7 @@
 arm=aarch64-unknown-linux-gnu
 arm_programs=${programs%/*}/arm/$arm/release
 
-# clang with Debian 11's libraries. For Rust, rustup's standard library where it can be had, and else Debian's, with the
-# compiler that goes with it.
+# clang with Debian 11's libraries.
 need_arm_compiler() {
   need_compiler
   { command -v clang && command -v ld.lld && command -v llvm-ar; } >/dev/null || install_system clang lld llvm
@@ -15,6 +14,11 @@ need_arm_compiler() {
   export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=clang CC_${arm//-/_}=clang CXX_${arm//-/_}=clang++ AR_${arm//-/_}=llvm-ar
   export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="${flags//--/-Clink-arg=--} -Clink-arg=-fuse-ld=lld"
   export "CFLAGS_${arm//-/_}=$flags" "CXXFLAGS_${arm//-/_}=$flags" "BINDGEN_EXTRA_CLANG_ARGS_${arm//-/_}=$flags"
+  need_arm_rust
+}
+
+# rustup's standard library where it can be had, and else Debian's, with the compiler that goes with it.
+need_arm_rust() {
   local rust=$tools/rust-arm
   if [[ ! -d $rust ]]; then
     rustup target add $arm 2>/dev/null && return

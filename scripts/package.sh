@@ -55,5 +55,6 @@ package() {
     esac
     pack clutch "$architecture" "$folder/clutch"
     pack clutch-train "$architecture" "$folder/clutch-train"
+    build_wheel "$architecture"
   done
 }

@@ -6,35 +6,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use clutch_bus::{Address, Bus, BusError, Certificates, Endpoint, Gateway, TlsEndpoint};
+use anyhow::{Result, ensure};
+use clutch_bus::{Address, Bus, Endpoint};
+pub use clutch_client::POLL_PERIOD;
+use clutch_client::{AnyEndpoint, advice};
 
 use crate::config;
 use crate::options::Options;
 
 /// After this long without a connection, a warning names the likely causes.
 const WARN_AFTER: Duration = Duration::from_secs(3);
-/// How often a wait checks for an interruption.
-pub const POLL_PERIOD: Duration = Duration::from_millis(20);
-
-#[derive(Clone, Debug)]
-enum AnyEndpoint {
-    Local(Endpoint),
-    Remote(TlsEndpoint),
-}
-
-fn parse_endpoint(text: &str) -> Result<AnyEndpoint, BusError> {
-    if text.trim().starts_with("tls/") {
-        text.parse().map(AnyEndpoint::Remote)
-    } else {
-        text.parse().map(AnyEndpoint::Local)
-    }
-}
 
 #[derive(Debug, clap::Args)]
 pub struct ConnectionFlags {
     /// The robot, such as tls/robot.local:7450 [default: tcp/127.0.0.1:7447]
-    #[arg(long, value_name = "ENDPOINT", value_parser = parse_endpoint)]
+    #[arg(long, value_name = "ENDPOINT")]
     connect: Option<AnyEndpoint>,
     /// For a tls/ endpoint: the folder `desktop` that `clutch certify` made
     #[arg(long, value_name = "DIR", requires = "connect")]
@@ -63,19 +49,10 @@ impl ConnectionFlags {
 
     /// Where the robot is. `configured` is called only if the flags do not say.
     pub fn address(&self, configured: impl FnOnce() -> Result<Endpoint>) -> Result<Address> {
-        Ok(match (self.connect.clone(), &self.certificates) {
-            (None, _) => Address::Loopback(configured()?),
-            (Some(AnyEndpoint::Local(endpoint)), None) => Address::Loopback(endpoint),
-            (Some(AnyEndpoint::Remote(endpoint)), Some(folder)) => {
-                Address::Gateway(Gateway { endpoint, certificates: Certificates::read(folder)? })
-            }
-            (Some(AnyEndpoint::Remote(endpoint)), None) => {
-                bail!("{endpoint} needs --certificates; `clutch certify` makes them")
-            }
-            (Some(AnyEndpoint::Local(endpoint)), Some(_)) => {
-                bail!("{endpoint} takes no certificates; write tls/ for tcp/")
-            }
-        })
+        match self.connect.clone() {
+            Some(endpoint) => endpoint.address(self.certificates.as_deref(), "--certificates"),
+            None => Ok(Address::Loopback(configured()?)),
+        }
     }
 
     /// Whether the robot is reached across a network.
@@ -86,19 +63,6 @@ impl ConnectionFlags {
     /// The user's limit on the whole command.
     pub fn timeout(&self) -> Option<Duration> {
         self.seconds
-    }
-}
-
-/// What to tell the user if the robot is not reached.
-pub fn advice(address: &Address) -> String {
-    match address {
-        Address::Loopback(_) => {
-            format!("nothing answers at {address}; start `clutch run`, `clutch control` or its service")
-        }
-        Address::Gateway(_) => format!(
-            "{address} does not answer, or one side refuses the other; check that the robot runs, that both \
-             have certificates from one `clutch certify`, and that this name was among its --host"
-        ),
     }
 }
 

@@ -186,6 +186,11 @@ impl EggDetails {
     }
 }
 
+/// An object's box, score and position, as a frame's JSON has them.
+pub fn sighting_json(sighting: &Sighting) -> Value {
+    json!(DetectedObject::from(sighting))
+}
+
 /// The pixels of a mask file, at the size of the source image.
 pub fn class_mask(detections: &Detections, classes: &[Class]) -> Vec<u8> {
     let values = mask_values(classes);

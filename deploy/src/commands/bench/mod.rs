@@ -3,6 +3,7 @@
 mod kernels;
 mod layers;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// The frame's size
     #[arg(long, value_name = "WxH", default_value = "640x480", value_parser = parse_size)]
     size: Size,
+    /// Time this photo, resized to the frame's size, instead of a rendered scene
+    #[arg(long, value_name = "FILE")]
+    image: Option<PathBuf>,
     /// Give the frame in a webcam's format, not in RGB
     #[arg(long)]
     yuyv: bool,
@@ -65,7 +69,11 @@ struct Measurements {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
-    let image = ScriptedWalk::new(REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT).render(0).resized(arguments.size);
+    let image = match &arguments.image {
+        Some(file) => Image::read(file)?,
+        None => ScriptedWalk::new(REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT).render(0),
+    };
+    let image = image.resized(arguments.size);
     if arguments.layers && matches!(options.engine.choice, EngineChoice::Cuda) {
         return kernels::run(options, &image, arguments.json);
     }

@@ -1,28 +1,18 @@
 //! `clutch send`: an order for a running robot, sent until it is answered.
 
-mod wait;
-
-use std::cell::LazyCell;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use clutch_bus::messages::{Command, Order, Receipt};
-use clutch_bus::{Address, COMMAND, Delivery, Endpoint};
-use clutch_platform::{folders, printable, write_file};
-use wait::MissionWatch;
+use anyhow::{Result, bail, ensure};
+use clutch_bus::messages::{Order, Outcome, Overview, Receipt};
+use clutch_bus::{Address, Bus, Endpoint};
+pub use clutch_client::keep_stop;
+use clutch_client::{AwaitedMission, Limits, OverviewWatch, read_in_time};
+use clutch_platform::printable;
 
-use crate::connection::{self, ConnectionFlags, POLL_PERIOD};
+use crate::connection::ConnectionFlags;
 use crate::options::Options;
-use crate::{config, output};
-
-/// A stop that has no answer after this long is kept at once, since this program may not live to its timeout.
-const OVERDUE_AFTER: Duration = Duration::from_millis(300);
-/// How long a stop waits for a configuration file that does not open, as on a disk that hangs.
-const CONFIG_TIMEOUT: Duration = Duration::from_secs(1);
+use crate::{config, mission_status, output};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum OrderChoice {
@@ -69,83 +59,56 @@ pub struct Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let config_file = options.config.as_deref();
-    let order = arguments.order.into();
-    // Any other order is done once it is answered.
-    let watch = match (arguments.wait, order) {
-        (true, Order::Start | Order::Home) => {
-            Some(MissionWatch::start(arguments.connection.address(|| config::read_endpoint(config_file))?)?)
-        }
-        _ => None,
-    };
-    let receipt = match order {
-        Order::Stop => send_stop(config_file, &arguments.connection)?,
-        order => send_order(order, config_file, &arguments.connection)?,
-    };
-    let answer = printable(&receipt.words);
-    ensure!(receipt.obeyed, answer);
-    output::line(answer)?;
-    watch.map_or(Ok(()), |watch| watch.wait(order, arguments.connection.timeout()))
+    let flags = &arguments.connection;
+    let order = Order::from(arguments.order);
+    if order == Order::Stop {
+        return print_receipt(&send_stop(config_file, flags)?);
+    }
+    let address = flags.address(|| config::read_endpoint(config_file))?;
+    let interrupted = super::interrupt_flag()?;
+    let limits = Limits { timeout: flags.timeout(), is_interrupted: &|| interrupted.load(Relaxed) };
+    if arguments.wait && order.causes_motion() {
+        return run_mission(order, &address, limits);
+    }
+    print_receipt(&clutch_client::send_order(order, &address, limits)?)
 }
 
-fn send_order(order: Order, config_file: Option<&Path>, flags: &ConnectionFlags) -> Result<Receipt> {
-    let address = flags.address(|| config::read_endpoint(config_file))?;
-    deliver(order, &address, flags.timeout(), || ())
-        .context("the order was not acknowledged, so take it that the robot goes on as before")
+fn print_receipt(receipt: &Receipt) -> Result<()> {
+    let answer = printable(&receipt.words);
+    ensure!(receipt.obeyed, answer);
+    output::line(answer)
+}
+
+/// Fails unless the mission ends as `order` meant it to.
+fn run_mission(order: Order, address: &Address, limits: Limits) -> Result<()> {
+    let bus = Bus::connect(address.clone())?;
+    let watch = OverviewWatch::start(&bus, address)?;
+    let before = watch.current(Limits { timeout: None, ..limits })?;
+    print_receipt(&clutch_client::send_order(order, address, limits)?)?;
+    let Overview { mission, status, .. } = watch.wait_for_end(AwaitedMission::ordered_after(&before), limits)?;
+    output::line(mission_status::to_text(&status))?;
+    match mission.outcome {
+        outcome if outcome.is_success() => Ok(()),
+        Outcome::SentHome | Outcome::BatteryLow | Outcome::GaveUp if order == Order::Home => Ok(()),
+        outcome if mission.reason.is_empty() => {
+            bail!("the mission ended early: {}", outcome.to_string().replace('_', " "))
+        }
+        _ => bail!("the mission ended early: {}", printable(&mission.reason)),
+    }
 }
 
 /// Nothing is logged before the stop has left, since a terminal can block.
 fn send_stop(config_file: Option<&Path>, flags: &ConnectionFlags) -> Result<Receipt> {
-    let kept = LazyCell::new(|| {
-        if flags.is_remote() {
-            return "a stop cannot be kept across a network, so use the robot's stop button or its switch".into();
-        }
-        keep_stop(config_file)
-    });
-    let when_overdue = || {
-        if !flags.is_remote() {
-            let kept = LazyCell::force(&kept);
-            tracing::warn!("no answer yet; {kept}");
-        }
-    };
-
     let mut config_problem = None;
     let address = flags.address(|| Ok(endpoint_or_default(config_file, &mut config_problem)));
-    let outcome = address.and_then(|address| deliver(Order::Stop, &address, flags.timeout(), when_overdue));
-    let result = match outcome {
-        Ok(receipt) if receipt.obeyed => Ok(receipt),
-        Ok(receipt) => Ok(Receipt { words: format!("{}; {}", receipt.words, *kept), ..receipt }),
-        Err(error) => {
-            Err(error.context(format!("THE ROBOT MAY STILL BE MOVING; {}. The stop was not acknowledged", *kept)))
-        }
-    };
+    // A stop that Ctrl-C cannot interrupt is better than none.
+    let interrupted = super::interrupt_flag().unwrap_or_default();
+    let limits = Limits { timeout: flags.timeout(), is_interrupted: &|| interrupted.load(Relaxed) };
+    let result = clutch_client::send_stop(address, flags.is_remote(), config_file, limits);
     if let Some(problem) = config_problem {
         tracing::warn!("the stop was sent to {}, the default, since {problem:#}", Endpoint::default());
     }
     result
-}
-
-/// Sends an order until it is answered. `when_overdue` is called once, if that takes long.
-fn deliver(order: Order, address: &Address, timeout: Option<Duration>, when_overdue: impl FnOnce()) -> Result<Receipt> {
-    let interrupted = super::interrupt_flag()?;
-    let started = Instant::now();
-    // Every attempt has the same random id, by which the robot recognises a repeat.
-    let command = Command::new(order);
-    let deadline = started + timeout.unwrap_or(command.timeout());
-    let mut delivery = Delivery::new(address.clone(), &COMMAND, command, deadline);
-    let mut when_overdue = Some(when_overdue);
-    loop {
-        if let Some(receipt) = delivery.poll(POLL_PERIOD) {
-            return Ok(receipt);
-        }
-        ensure!(!interrupted.load(Relaxed), "the wait for an answer was interrupted");
-        if Instant::now() >= deadline {
-            ensure!(delivery.was_connected(), connection::advice(address));
-            bail!("no controller answers at {address}; check that it runs");
-        }
-        if let Some(when_overdue) = when_overdue.take_if(|_| started.elapsed() >= OVERDUE_AFTER) {
-            when_overdue();
-        }
-    }
 }
 
 /// A configuration that cannot be read must not keep a stop from being sent.
@@ -154,40 +117,6 @@ fn endpoint_or_default(config_file: Option<&Path>, problem: &mut Option<anyhow::
         *problem = Some(error);
         Endpoint::default()
     })
-}
-
-fn read_in_time<T: Send + 'static>(config_file: Option<&Path>, read: fn(Option<&Path>) -> Result<T>) -> Result<T> {
-    let Some(config_file) = config_file else { return read(None) };
-    let (sender, result) = mpsc::channel();
-    let path = config_file.to_owned();
-    std::thread::Builder::new().spawn(move || sender.send(read(Some(&path))).ok())?;
-    result.recv_timeout(CONFIG_TIMEOUT).with_context(|| format!("{} cannot be read", config_file.display()))?
-}
-
-/// Creates the file from which the controller takes a stop, and says how that went.
-pub fn keep_stop(config_file: Option<&Path>) -> String {
-    let (file, doubt) = match read_in_time(config_file, config::read_stop_file) {
-        Ok(file) => (Ok(file), ""),
-        Err(_) => (config::read_stop_file(None), ", unless the unreadable configuration names another file"),
-    };
-    match file.and_then(create_durably) {
-        Ok(file) => format!("the stop is kept in {}, where the controller will find it{doubt}", file.display()),
-        Err(error) => format!("the stop could not be kept: {error:#}"),
-    }
-}
-
-/// Creates an empty file, so that a power cut can undo neither it nor the folders that were made for it.
-fn create_durably(file: PathBuf) -> Result<PathBuf> {
-    let existing = folders::nearest_existing(&file);
-    if existing != file {
-        write_file(&file, b"")?;
-    }
-    // A folder's name is written to the disk with the folder above it.
-    for folder in file.ancestors().skip(1).take_while(|folder| folder.starts_with(existing)) {
-        let synced = File::open(folder).and_then(|folder| folder.sync_all());
-        synced.with_context(|| format!("a power cut may undo {}", file.display()))?;
-    }
-    Ok(file)
 }
 
 #[cfg(test)]
