@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arguments import FilePath, check_number, optional_path
-from ._pixels import PilImage, packed, to_rgb_array
+from ._pixels import PilImage, to_rgb_array
 from ._result import Result
 
 
@@ -67,7 +67,8 @@ class Detector:
         if isinstance(image, str | os.PathLike):
             return Result(self._detector.detect_file(os.fsdecode(image), photo))
         array = to_rgb_array(image)
-        return Result(self._detector.detect_pixels(packed(array), array.shape[1], "<image>", photo))
+        # This copy has plain strides, and no other thread can change it while the GIL is released.
+        return Result(self._detector.detect_pixels(array.tobytes(), array.shape[1], "<image>", photo))
 
     @property
     def engine(self) -> str:

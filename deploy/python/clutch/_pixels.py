@@ -1,4 +1,4 @@
-"""From an array or a PIL image to the packed RGB bytes that the detector takes."""
+"""From an array or a PIL image to the RGB array that the detector takes."""
 
 import sys
 from typing import Any, Protocol
@@ -31,17 +31,6 @@ def to_rgb_array(image: object) -> NDArray[np.uint8]:
     if not 0 < image.shape[0] * image.shape[1] <= MAX_PIXELS:
         raise ValueError(f"the image's shape is {image.shape}; give from 1 pixel to {MAX_PIXELS // 10**6} megapixels")
     return np.asarray(image)
-
-
-def packed(image: NDArray[np.uint8]) -> bytes:
-    """A copy, which no other thread can change while the GIL is released."""
-    if image.strides[1:] != (3, 1):
-        # NumPy copies a view such as `bgr[..., ::-1]` several times as fast by channels as by pixels.
-        channels = image
-        image = np.empty(channels.shape, np.uint8)
-        for channel in range(3):
-            image[..., channel] = channels[..., channel]
-    return np.ascontiguousarray(image).tobytes()
 
 
 def _from_pil(image: Any) -> NDArray[Any]:
