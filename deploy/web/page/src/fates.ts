@@ -9,7 +9,7 @@ export const FATE_GROUPS: Record<FateGroup, string> = {
   waiting: "To collect",
   collected: "Collected",
   unconfirmed: "Unconfirmed",
-  left: "Left",
+  left: "Left behind",
 };
 
 export const FATE_REASONS: Record<Fate, string> = {

@@ -24,7 +24,8 @@ function formatTime(time: Timestamp, options: Intl.DateTimeFormatOptions): strin
   }
 }
 
-const TIME = { hour: "numeric", minute: "2-digit" } as const;
+const HAS_AM_AND_PM = Intl.DateTimeFormat(LOCALE, { hour: "numeric" }).resolvedOptions().hour12;
+const TIME = { hour: HAS_AM_AND_PM ? "numeric" : "2-digit", minute: "2-digit" } as const;
 const DATE = { day: "numeric", month: "short" } as const;
 
 export const weekdayAndTime = (time: Timestamp, timeZone?: string) =>

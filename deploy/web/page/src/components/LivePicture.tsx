@@ -1,11 +1,12 @@
 // What the camera sees now, with the eggs, the hens and the floor that the robot finds in it.
 
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { api, type CameraFrame, type Sight, type Sighting } from "../api";
 import { count } from "../format";
 import { rasterPath } from "../geometry";
 import { useLink, useLiveState } from "../hooks/live";
 import { usePolling } from "../hooks/polling";
+import { createStore } from "../hooks/store";
 import { Empty } from "./Empty";
 import { Legend } from "./Legend";
 import { Loading } from "./Loaded";
@@ -23,6 +24,9 @@ const SIGHT_PROBLEMS: Record<Exclude<Sight, "clear">, { title: string; remedy: s
   standby: { title: "The camera is waking up", remedy: "It rests while nobody needs it." },
 };
 
+/** The space for the picture keeps its shape while there is none, so that the buttons below stay in place. */
+const lastShape = createStore("4 / 3");
+
 /** The bitmap is decoded first, so that it and its outlines appear together. */
 type Picture = CameraFrame & { bitmap?: ImageBitmap };
 
@@ -38,7 +42,7 @@ export function LivePicture({ plain }: { plain?: boolean }) {
   const { status } = useLink();
   return (
     <figure class="live-picture">
-      <div class="viewfinder">
+      <div class="viewfinder" style={{ aspectRatio: lastShape.use() }}>
         {status === "live" && <Stream />}
         {status === "connecting" && <Loading text="Connecting…" />}
         {status === "lost" && <Empty icon="offline" title="There is no picture without the link" />}
@@ -103,6 +107,7 @@ function Frame({ frame, bitmap }: { frame: CameraFrame; bitmap: ImageBitmap }) {
   useLayoutEffect(() => {
     canvas.current?.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
   }, [bitmap]);
+  useEffect(() => lastShape.set(`${width} / ${height}`), [width, height]);
 
   const gap = OUTLINE_GAP * width;
   const outline = (kind: string, { bbox: [x, y, width, height] }: Sighting) => (
@@ -111,7 +116,7 @@ function Frame({ frame, bitmap }: { frame: CameraFrame; bitmap: ImageBitmap }) {
 
   return (
     <div class="frame" role="img" aria-label={`Live picture, with ${findings(frame)}`}>
-      <canvas ref={canvas} />
+      <canvas ref={canvas} width={width} height={height} />
       <svg viewBox={`0 0 ${width} ${height}`}>
         {floor && (
           <path

@@ -16,6 +16,8 @@ const MIN_MARGIN = 0.15;
 const MARGIN = 0.08;
 /** The map's longer side, in the units of its symbols. */
 const SYMBOL_UNITS = 360;
+/** More eggs than this are drawn smaller. */
+const MANY_EGGS = 25;
 
 interface Props {
   label: string;
@@ -33,6 +35,7 @@ interface Props {
 export function PenMap(props: Props) {
   const { label, pen, grid, robot, path = [], eggs = [], numbered, overlay } = props;
   const view = viewOf(props);
+  const eggSize = numbered ? 1.3 : eggs.length > MANY_EGGS ? 0.55 : 0.9;
   const scale = longerSide(view) / SYMBOL_UNITS;
   /** For a symbol that is upright, and has the same size in any pen. */
   const at = ([x, y]: Point) => `translate(${x} ${y}) scale(${scale} ${-scale})`;
@@ -55,7 +58,7 @@ export function PenMap(props: Props) {
           )}
           {eggs.map((egg, index) => (
             <g class={`egg ${groupOf(egg.fate)}`} transform={at(egg.position)}>
-              <path d={ICON_PATHS.egg} transform={`scale(${numbered ? 1.3 : 0.9}) translate(-12 -13)`} />
+              <path d={ICON_PATHS.egg} transform={`scale(${eggSize}) translate(-12 -13)`} />
               {numbered && <text>{index + 1}</text>}
             </g>
           ))}

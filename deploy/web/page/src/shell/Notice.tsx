@@ -17,11 +17,13 @@ export function notify(text: string, tone: NoticeTone = "good") {
   current.set({ text, tone });
 }
 
+export const clearNotice = () => current.set(undefined);
+
 export function Notice() {
   const notice = current.use();
   useEffect(() => {
     if (!notice) return;
-    const timer = setTimeout(() => current.set(undefined), LIFETIME_MS[notice.tone]);
+    const timer = setTimeout(clearNotice, LIFETIME_MS[notice.tone]);
     return () => clearTimeout(timer);
   }, [notice]);
 

@@ -18,6 +18,7 @@ import { PrintoutsScreen } from "../screens/setup/PrintoutsScreen";
 import { SetupScreen } from "../screens/setup/SetupScreen";
 import { TeachScreen } from "../screens/teach/TeachScreen";
 import { Dock } from "./Dock";
+import { clearNotice } from "./Notice";
 
 const TABS: { name: string; text: string; icon: IconName }[] = [
   { name: "now", text: "Now", icon: "egg" },
@@ -78,6 +79,7 @@ function useArrival(screen: string) {
   useLayoutEffect(() => {
     if (last.current === screen) return;
     last.current = screen;
+    clearNotice();
     scrollTo(0, 0);
     document.querySelector("h1")?.focus({ preventScroll: true });
   }, [screen]);

@@ -8,6 +8,8 @@ import { Joystick } from "./Joystick";
 export function DriveScreen() {
   const state = useLiveState();
   const isDriving = state?.robot?.state === "driving";
+  // A paused robot asks for Start, which this screen does not have.
+  const detail = state?.robot?.state !== "paused" && state?.summary.detail;
   return (
     <Screen title="Drive" parent={{ href: "#/map", title: "Map" }}>
       <div class="columns wide-first drive">
@@ -24,9 +26,9 @@ export function DriveScreen() {
               <OrderButton order="drive" kind="primary" />
             </div>
           )}
-          {state?.summary.detail && (
+          {detail && (
             <p class="muted">
-              <Words text={state.summary.detail} />
+              <Words text={detail} />
             </p>
           )}
           <div class="buttons">

@@ -117,8 +117,9 @@ function ScheduleRow({ schedule, onChange, onDelete }: RowProps) {
         />
       </div>
       <p>
-        <strong>{name}</strong> <span class="muted">· {describeDays(days)}</span>
+        <strong>{name}</strong>
       </p>
+      <p class="hint">{describeDays(days)}</p>
       <Problem error={switching.error} />
       {opened === "edit" && (
         <ScheduleForm title="Change this schedule" schedule={schedule} onSave={onChange} onClose={close} />

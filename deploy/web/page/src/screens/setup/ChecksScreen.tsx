@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { api, type Finding } from "../../api";
 import { Button } from "../../components/Button";
-import { Problem, TONE_ICONS, type Tone } from "../../components/Callout";
+import { Callout, Problem, TONE_ICONS, type Tone } from "../../components/Callout";
 import { Card } from "../../components/Card";
 import { Icon } from "../../components/Icon";
 import { Loading } from "../../components/Loaded";
@@ -9,6 +9,7 @@ import { Screen } from "../../components/Screen";
 import { Words } from "../../components/Words";
 import { capitalised, count, sentence } from "../../format";
 import { useAction } from "../../hooks/action";
+import { useLiveState } from "../../hooks/live";
 import { SETUP } from "./SetupScreen";
 
 const STATUSES: Record<Finding["status"], { text: string; tone: Tone }> = {
@@ -21,6 +22,7 @@ const ACRONYMS = ["gpu", "i2c", "imu"];
 export function ChecksScreen() {
   const [findings, setFindings] = useState<Finding[]>();
   const checking = useAction();
+  const isSimulated = useLiveState()?.simulated;
   // The checks take long, and must not keep a connection after the owner has left.
   const leaving = useMemo(() => new AbortController(), []);
 
@@ -37,6 +39,11 @@ export function ChecksScreen() {
   return (
     <Screen title="Checks" parent={SETUP}>
       <div class="stack narrow">
+        {isSimulated && (
+          <Callout tone="neutral">
+            <p>The robot is simulated, so these checks are of the computer that it runs on.</p>
+          </Callout>
+        )}
         {checking.isBusy && (
           <div class="card">
             <Loading text="Checking the robot. This takes some seconds." />
