@@ -16,6 +16,7 @@ mod power_off;
 mod printer;
 mod prompt;
 mod recording;
+mod ros2;
 mod view_output;
 
 use std::path::PathBuf;

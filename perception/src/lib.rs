@@ -41,6 +41,7 @@ mod poll;
 mod preview;
 mod publisher;
 mod rig;
+pub mod ros;
 mod setup;
 mod sight;
 mod standby;

@@ -96,6 +96,11 @@ pub trait Arm: Send {
     /// Whether this program drives the arm, and so knows the way that it takes.
     fn is_local(&self) -> bool;
 
+    /// The name and the position of each joint: as measured, or else as last commanded.
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
+
     /// For a mission that picks at `reach`, on a base with this posture.
     fn abilities(&self, _reach: f64, _posture: Posture) -> ArmAbilities {
         ArmAbilities::default()

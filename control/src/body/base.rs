@@ -99,6 +99,11 @@ pub trait Base: Send {
     /// Whether this program drives the base's hardware, and must therefore publish its odometry.
     fn is_local(&self) -> bool;
 
+    /// The name and the position of each joint: as measured, or else as last commanded.
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
+
     /// Its own limits. By default it has none, and goes only forwards and backwards.
     fn top_speeds(&self) -> TopSpeeds {
         TopSpeeds { forward: f64::INFINITY, sideways: 0.0, turn: f64::INFINITY }

@@ -15,6 +15,7 @@ mod config;
 pub mod dimensions;
 mod kinematics;
 pub mod lekiwi;
+pub mod links;
 mod remote;
 pub mod so101;
 pub mod spotmicro;
@@ -25,7 +26,7 @@ pub use arm::{Arm, ArmAbilities, ArmCommand, ArmState, ArmTask, GraspResult};
 pub(crate) use base::tilt;
 pub use base::{Base, BaseCommand, BaseState, BatteryState, BatteryThresholds, Posture, TopSpeeds};
 pub use clutch_bus::messages::BatteryLevel;
-use clutch_bus::messages::{Grasp, Twist};
+use clutch_bus::messages::{Grasp, JointState, Twist};
 pub use config::{ArmKind, BaseKind, BodyConfig};
 pub use remote::{RemoteArm, RemoteBase};
 
@@ -116,6 +117,11 @@ impl Body {
             self.is_arm_working = false;
         }
         result
+    }
+
+    /// The name and the position of each joint of its [links](BodyConfig::links).
+    pub(crate) fn joint_positions(&self) -> JointState {
+        self.base.joint_positions().into_iter().chain(self.arm.joint_positions()).collect()
     }
 
     fn try_step(&mut self, command: &BodyCommand, seconds: f64) -> Result<BodyState, Fault> {

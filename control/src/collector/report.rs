@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clutch_bus::messages::{Grasp, Header, OccupancyGrid, Odometry, Status};
-use clutch_bus::{Bus, BusError, GRASP, MAP, ODOMETRY, Publisher, Time};
+use clutch_bus::messages::{Grasp, Header, JointState, OccupancyGrid, Odometry, Status};
+use clutch_bus::{Bus, BusError, GRASP, JOINTS, MAP, ODOMETRY, Publisher, Time};
 
 use super::Collector;
 use crate::hold::Hold;
@@ -16,6 +16,7 @@ const MAP_PERIOD: Duration = Duration::from_secs(1);
 pub(super) struct Publishers {
     grasp: Publisher<Grasp>,
     odometry: Publisher<Odometry>,
+    joints: Publisher<JointState>,
     map: Publisher<OccupancyGrid>,
     next_map: Time,
 }
@@ -25,6 +26,7 @@ impl Publishers {
         Ok(Self {
             grasp: bus.publisher(&GRASP)?,
             odometry: bus.publisher(&ODOMETRY)?,
+            joints: bus.publisher(&JOINTS)?,
             map: bus.bulk_publisher(&MAP)?,
             next_map: Time::default(),
         })
@@ -47,7 +49,7 @@ impl Collector {
         }
     }
 
-    /// Publishes the last step's grasp and odometry, and the map if that is due and wanted.
+    /// Publishes the last step's grasp and odometry; and the joints and the map, if those are wanted.
     pub(crate) fn publish(&mut self, now: Time) -> Result<(), BusError> {
         if let Some(grasp) = self.command.grasp {
             self.publishers.grasp.send(&Grasp { hold: self.command.hold, ..grasp })?;
@@ -56,6 +58,9 @@ impl Collector {
             && self.body.base.is_local()
         {
             self.publishers.odometry.send(&Odometry::new(now, body_pose))?;
+        }
+        if self.publishers.joints.has_subscribers()? {
+            self.publishers.joints.send(&JointState { header: Header::new(now, ""), ..self.body.joint_positions() })?;
         }
         if now >= self.publishers.next_map && self.publishers.map.has_subscribers()? {
             self.publishers.next_map = now + MAP_PERIOD;

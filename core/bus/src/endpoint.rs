@@ -65,7 +65,7 @@ impl FromStr for TlsEndpoint {
 }
 
 /// Any other text could hold one of zenoh's own options, such as one that switches a check off.
-fn is_host_and_port(address: &str) -> bool {
+pub(crate) fn is_host_and_port(address: &str) -> bool {
     if address.parse::<SocketAddr>().is_ok() {
         return true;
     }

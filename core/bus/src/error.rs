@@ -26,6 +26,9 @@ pub enum BusError {
     /// The port is taken.
     #[error("cannot listen on {0} ({1}); stop the program that has the port, or choose another port")]
     CannotListen(Endpoint, std::io::Error),
+    /// A setting for ROS 2 cannot be used.
+    #[error("{0}")]
+    Ros2(String),
     /// zenoh itself failed.
     #[error("zenoh failed: {0}")]
     Zenoh(#[from] zenoh::Error),

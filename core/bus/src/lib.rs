@@ -4,6 +4,8 @@
 //! of our own types are in `msg/`. A [`Topic`] ties a key to its type, and a [`Bus`] carries topics over
 //! loopback. It reaches a network only through a [`Gateway`], which takes [`Certificates`]. An order is a
 //! request, which a [`Delivery`] repeats until a [`Server`] answers it.
+//!
+//! A [`ros2::Node`] speaks the same messages to ROS 2 itself, on a session of its own.
 
 mod certificates;
 mod clock;
@@ -15,6 +17,7 @@ mod error;
 mod linger;
 pub mod messages;
 mod rate;
+pub mod ros2;
 mod service;
 mod session;
 mod settings;
@@ -31,6 +34,6 @@ pub use rate::Rate;
 pub use service::Server;
 pub use session::{Bus, DropCounts, Publisher, Subscriber};
 pub use topic::{
-    BASE, CMD_VEL, COMMAND, EGGS, EXACT_SNAPSHOT, FLOOR, GRASP, GRASPED, HEALTH, HENS, MAP, MARKERS, ODOMETRY,
+    BASE, CMD_VEL, COMMAND, EGGS, EXACT_SNAPSHOT, FLOOR, GRASP, GRASPED, HEALTH, HENS, JOINTS, MAP, MARKERS, ODOMETRY,
     OVERVIEW, SIGHT, SNAPSHOT, STATUS, STILL, TELEOP, TRACKS, Topic, UNLOCATED,
 };

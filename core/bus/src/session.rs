@@ -71,7 +71,10 @@ impl Bus {
 
     /// Like [`Bus::open`] for a program that only connects, on this machine or across a network.
     pub fn connect(address: Address) -> Result<Self, BusError> {
-        Ok(Self::new(open_router(None, None, None)?, Some(Uplink::start(address))))
+        Ok(Self::new(
+            open_router(None, None, None)?,
+            Some(Uplink::start(move |timeout| open_client(&address, timeout))),
+        ))
     }
 
     /// The quickest way to a listener; `None` if it is not there now.
@@ -209,7 +212,7 @@ pub(crate) fn decode_or_count<M: DeserializeOwned>(
 }
 
 /// The first drop is logged, then the tenth, the hundredth and so on.
-fn count_drop(count: &mut u64, key: &str, problem: &str) {
+pub(crate) fn count_drop(count: &mut u64, key: &str, problem: &str) {
     *count += 1;
     let is_power_of_ten = 10u64.pow(count.ilog10()) == *count;
     if is_power_of_ten {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use zenoh::{Session, Wait};
 
-use crate::{Address, BusError, Endpoint, Gateway, linger};
+use crate::{Address, BusError, Certificates, Endpoint, Gateway, linger};
 
 /// Between attempts to reach a listener on this machine.
 pub(crate) const RETRY_PERIOD: Duration = Duration::from_millis(100);
@@ -35,7 +35,7 @@ pub(crate) fn open_router(
     let mut listen_endpoints: Vec<String> = listen.iter().map(Endpoint::to_string).collect();
     listen_endpoints.extend(gateway.map(|gateway| gateway.endpoint.to_string()));
 
-    let mut settings = common_settings(gateway);
+    let mut settings = common_settings(gateway.map(|gateway| &gateway.certificates));
     settings["mode"] = json!("router");
     settings["connect"]["endpoints"] = connect.iter().map(Endpoint::to_string).collect();
     settings["connect"]["timeout_ms"] = json!(-1);
@@ -55,16 +55,28 @@ pub(crate) fn open_router(
 /// Tries to reach a listener for as long as `timeout`, or once if that is zero. The session then connects again by
 /// itself whenever the listener comes back.
 pub(crate) fn open_client(address: &Address, timeout: Duration) -> Option<Session> {
-    let mut settings = match address {
-        Address::Loopback(_) => common_settings(None),
-        Address::Gateway(gateway) => {
-            let mut settings = common_settings(Some(gateway));
-            settings["connect"]["retry"]["period_max_ms"] = json!(GATEWAY_RETRY_PERIOD.as_millis());
-            settings
+    match address {
+        Address::Loopback(endpoint) => connect(common_settings(None), &endpoint.to_string(), timeout),
+        Address::Gateway(Gateway { endpoint, certificates }) => {
+            open_remote_client(&endpoint.to_string(), Some(certificates), timeout)
         }
-    };
+    }
+}
+
+/// The same for a listener that may be on another machine.
+pub(crate) fn open_remote_client(
+    endpoint: &str,
+    certificates: Option<&Certificates>,
+    timeout: Duration,
+) -> Option<Session> {
+    let mut settings = common_settings(certificates);
+    settings["connect"]["retry"]["period_max_ms"] = json!(GATEWAY_RETRY_PERIOD.as_millis());
+    connect(settings, endpoint, timeout)
+}
+
+fn connect(mut settings: Value, endpoint: &str, timeout: Duration) -> Option<Session> {
     settings["mode"] = json!("client");
-    settings["connect"]["endpoints"] = json!([address.to_string()]);
+    settings["connect"]["endpoints"] = json!([endpoint]);
     settings["connect"]["timeout_ms"] = json!(timeout.as_millis());
     let session = open(&settings).ok()?;
     linger::keep_off();
@@ -75,7 +87,7 @@ fn open(settings: &Value) -> zenoh::Result<Session> {
     zenoh::open(zenoh::Config::from_json5(&settings.to_string())?).wait()
 }
 
-fn common_settings(gateway: Option<&Gateway>) -> Value {
+fn common_settings(certificates: Option<&Certificates>) -> Value {
     let mut settings = json!({
         "listen": { "endpoints": [] },
         "connect": {
@@ -101,8 +113,8 @@ fn common_settings(gateway: Option<&Gateway>) -> Value {
             },
         },
     });
-    if let Some(gateway) = gateway {
-        settings["transport"]["link"]["tls"] = gateway.certificates.zenoh_settings();
+    if let Some(certificates) = certificates {
+        settings["transport"]["link"]["tls"] = certificates.zenoh_settings();
     }
     settings
 }

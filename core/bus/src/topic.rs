@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::messages::{
-    BaseStatus, Command, Grasp, Health, Markers, OccupancyGrid, Odometry, Overview, Sightings, Snapshot, Status,
-    Teleop, Tracks, Twist, UInt32, UnlocatedEggs, Visibility,
+    BaseStatus, Command, Grasp, Health, JointState, Markers, OccupancyGrid, Odometry, Overview, Sightings, Snapshot,
+    Status, Teleop, Tracks, Twist, UInt32, UnlocatedEggs, Visibility,
 };
 
 /// The eggs of each frame.
@@ -28,6 +28,8 @@ pub const STILL: Topic<Snapshot> = Topic::new("clutch/still", "clutch_msgs/msg/S
 pub const EXACT_SNAPSHOT: Topic<Snapshot> = Topic::new("clutch/@record", "clutch_msgs/msg/Snapshot");
 /// The body's pose.
 pub const ODOMETRY: Topic<Odometry> = Topic::new("clutch/odom", "nav_msgs/msg/Odometry");
+/// The positions of the body's joints.
+pub const JOINTS: Topic<JointState> = Topic::new("clutch/joint_states", "sensor_msgs/msg/JointState");
 /// The velocity that the controller asks of the body.
 pub const CMD_VEL: Topic<Twist> = Topic::new("clutch/cmd_vel", "geometry_msgs/msg/Twist");
 /// The markers on the walls.

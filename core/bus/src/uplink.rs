@@ -9,8 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use zenoh::Session;
 
-use crate::Address;
-use crate::settings::{RETRY_PERIOD, open_client};
+use crate::settings::RETRY_PERIOD;
 
 /// A listener that is frozen or far away is waited for this long, and from then on in the background.
 const FIRST_ATTEMPT_WAIT: Duration = Duration::from_millis(500);
@@ -25,15 +24,15 @@ pub(crate) struct Uplink {
 }
 
 impl Uplink {
-    /// If the listener is there, this returns connected to it.
-    pub(crate) fn start(address: Address) -> Arc<Self> {
+    /// If the listener is there, this returns connected to it. `open` tries to reach it for as long as it is told.
+    pub(crate) fn start(open: impl Fn(Duration) -> Option<Session> + Send + 'static) -> Arc<Self> {
         let uplink = Arc::new(Self::default());
         let weak = Arc::downgrade(&uplink);
         let (attempt_ended, attempts) = mpsc::channel();
         std::thread::spawn(move || {
             let mut timeout = Duration::ZERO;
             loop {
-                let session = open_client(&address, timeout);
+                let session = open(timeout);
                 match (weak.upgrade(), session) {
                     (None, _) => return,
                     (Some(uplink), Some(session)) => return uplink.attach(session),

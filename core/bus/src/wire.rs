@@ -1,7 +1,7 @@
 //! Messages as bytes: CDR, as ROS 2 sends and records them.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Bytes that are not a message of the type that was asked for.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +27,11 @@ pub fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Err
     let mut bytes = Vec::<u8>::deserialize(deserializer)?;
     bytes.pop();
     String::from_utf8(bytes).map_err(serde::de::Error::custom)
+}
+
+/// How a long `uint8[]` is written in one piece: `#[serde(serialize_with = "bytes")]`.
+pub fn bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 /// An enum that is sent as the name of its variant: `#[serde(with = "name")]`.

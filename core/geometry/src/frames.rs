@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use nalgebra::{Matrix3, Vector3};
+use nalgebra::{Matrix3, Rotation3, UnitQuaternion, Vector3};
 
 /// The robot's ground frame: from the floor under its middle, x forward, y left, z up.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,6 +92,11 @@ impl<To, From> Pose<To, From> {
     /// Where the origin of `From` is.
     pub fn origin(&self) -> Point<To> {
         Point::from_vector(self.translation)
+    }
+
+    /// Its rotation, as a unit quaternion's x, y, z and w.
+    pub fn quaternion(&self) -> [f64; 4] {
+        UnitQuaternion::from_rotation_matrix(&Rotation3::from_matrix_unchecked(self.rotation)).coords.into()
     }
 
     /// The x, y and z axes of `From`, as unit vectors in `To`.

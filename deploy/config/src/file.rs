@@ -23,6 +23,7 @@ use super::pen::{MissionTable, PenTable};
 use super::perception::PerceptionTable;
 use super::power::Power;
 use super::record::RecordTable;
+use super::ros2::Ros2Table;
 use super::servos::ServoTable;
 use super::source::Source;
 use super::stop::Stop;
@@ -70,6 +71,7 @@ pub(super) struct ConfigFile {
     #[serde(default)]
     pub(super) power: Power,
     pub(super) record: Option<RecordTable>,
+    pub(super) ros2: Option<Ros2Table>,
 }
 
 impl ConfigFile {

@@ -27,6 +27,7 @@ mod perception;
 mod power;
 mod record;
 mod robot;
+mod ros2;
 mod servos;
 mod source;
 mod stop;
@@ -57,6 +58,7 @@ pub use perception::read_engine;
 use power::Power;
 pub use record::RecordConfig;
 pub use robot::RobotConfig;
+pub use ros2::{Ros2Config, Ros2Flag};
 use source::Source;
 use stop::Stop;
 pub use stop::read_stop_file;
@@ -94,6 +96,8 @@ pub struct Config {
     pub power: Power,
     pub bus: BusConfig,
     pub record: Option<RecordConfig>,
+    /// `None` unless the robot joins ROS 2.
+    pub ros2: Option<Ros2Config>,
 }
 
 impl Default for Config {
@@ -117,6 +121,7 @@ impl Default for Config {
             power: Power::default(),
             bus: BusConfig::default(),
             record: None,
+            ros2: None,
         }
     }
 }
@@ -222,7 +227,12 @@ impl Config {
             power: file.power.check(source)?,
             bus,
             record,
+            ros2: None,
         };
+        if let Some(table) = &file.ros2 {
+            let has_own_base = config.robot.body.base != BaseKind::Remote;
+            table.apply_to(source, &mut config, has_own_base)?;
+        }
         if config.pen.is_some() || config.rig.is_some() {
             config.mission.blind_spots = config.blind_spots();
         }

@@ -5,7 +5,7 @@ use clutch_control::body::{ArmKind, BaseKind};
 use clutch_control::{Pen, ReachableFloor};
 use clutch_perception::{Device, View};
 
-use super::Config;
+use super::{Config, Ros2Config};
 
 impl Config {
     /// A topic and a sentence for each part.
@@ -26,6 +26,7 @@ impl Config {
         }
         let button = self.stop.button().map(|button| format!("a button on GPIO line {}, and ", button.line));
         lines.push(("stop", format!("{}`clutch send stop`, at {}", button.unwrap_or_default(), self.bus.endpoint)));
+        lines.extend(self.ros2.as_ref().map(|ros2| ("ros2", describe_ros2(ros2))));
         lines
     }
 
@@ -36,6 +37,7 @@ impl Config {
             Device::V4l2(path) => format!("{}, {mode}", path.display()),
             // The pipeline may hold a password.
             Device::GStreamer(_) => "a GStreamer pipeline".into(),
+            Device::Ros2(topic, _) => format!("the topic {topic} of ROS 2"),
         }
     }
 
@@ -113,6 +115,15 @@ impl Config {
         }
         [("pen", walls), ("home", home), ("mission", limits), ("hens", hens)]
     }
+}
+
+fn describe_ros2(Ros2Config { settings, accepts_orders, base }: &Ros2Config) -> String {
+    let orders = if *accepts_orders { "all orders" } else { "only a stop" };
+    let base = base.as_ref().map(|base| format!(", and drives {}", base.cmd_vel)).unwrap_or_default();
+    format!(
+        "{} in domain {}, through {}; it takes {orders}{base}",
+        settings.namespace, settings.domain, settings.router
+    )
 }
 
 fn describe_lens(view: &View) -> String {

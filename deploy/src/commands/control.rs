@@ -18,6 +18,7 @@ use crate::options::Options;
 use crate::output::{self, rounded};
 use crate::power_off;
 use crate::printer::Printer;
+use crate::ros2;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -78,6 +79,7 @@ pub fn run_node(config: &Config, bus: &Bus, format: OutputFormat, tenure: &Tenur
         }
     };
     let node = start_node(job, config, bus)?;
+    let _bridge = ros2::join_as_robot(config, bus)?;
     tracing::info!("ready {purpose}; nothing moves until `clutch send start`");
     let mut was_flat = false;
     drive(node, bus, format, &tenure.must_end, |overview| {

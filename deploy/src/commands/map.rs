@@ -119,6 +119,7 @@ fn explore(config: &Config) -> Result<Mapper> {
     let body = control::open_body(config, &bus)?;
     let job = Job::Explore { earlier: config.pen.clone(), config: config.mission, body };
     let mut node = control::start_node(job, config, &bus)?;
+    let _bridge = crate::ros2::join_as_robot(config, &bus)?;
     let prompt = Prompt::start()?;
     let mut rate = Rate::new(CONTROL_PERIOD);
     let mut instruction = "with perception running, put the robot down at home; Enter makes it explore".to_owned();

@@ -16,7 +16,7 @@ use clutch_recording::{Backpressure, RecordingTarget};
 
 use super::control::{self, OutputFormat};
 use super::web::{self, WebFlag};
-use crate::config::{CaptureFlags, Config};
+use crate::config::{CaptureFlags, Config, Ros2Flag};
 use crate::frame_report::{FrameReport, PipelineDetails};
 use crate::heartbeat::Heartbeat;
 use crate::lending::{self, SetOnDrop, Tenure};
@@ -50,6 +50,8 @@ pub struct RunArguments {
     perception: Arguments,
     #[command(flatten)]
     web: WebFlag,
+    #[command(flatten)]
+    ros2: Ros2Flag,
 }
 
 pub fn perceive(options: &Options, arguments: &Arguments) -> Result<()> {
@@ -61,25 +63,26 @@ pub fn perceive(options: &Options, arguments: &Arguments) -> Result<()> {
     })
 }
 
-pub fn run_with_control(options: &Options, RunArguments { perception, web }: &RunArguments) -> Result<()> {
+pub fn run_with_control(options: &Options, RunArguments { perception, web, ros2 }: &RunArguments) -> Result<()> {
     let interrupted = super::interrupt_flag()?;
     let _page = web.web.map(|address| web::start(options, address, perception.listen, perception.json)).transpose()?;
     let devices = [lending::Device::Servos, lending::Device::Camera];
-    lending::serve(options.config.as_deref(), &devices, &interrupted, |tenure| run_nodes(options, perception, tenure))
+    lending::serve(options.config.as_deref(), &devices, &interrupted, |tenure| {
+        run_nodes(options, perception, &ros2.apply_to(options.checked_config()?)?, tenure)
+    })
 }
 
 /// The controller runs beside perception, and each ends the other. A node whose devices are lent out does not run.
-fn run_nodes(options: &Options, arguments: &Arguments, tenure: &Tenure) -> Result<()> {
-    let config = options.checked_config()?;
+fn run_nodes(options: &Options, arguments: &Arguments, config: &Config, tenure: &Tenure) -> Result<()> {
     let target = arguments.recording.claim(config.record.as_ref(), &options.outputs)?;
-    let perceive = |bus: &Bus| run_node(options, arguments, &config, target.as_ref(), bus, tenure);
+    let perceive = |bus: &Bus| run_node(options, arguments, config, target.as_ref(), bus, tenure);
     if !tenure.has(lending::Device::Servos) {
         return perceive(&Bus::open(None, Some(config.bus.endpoint))?);
     }
     let bus = config.bus.open(arguments.listen.or(Some(config.bus.endpoint)), arguments.connect)?;
     let control = || {
         let _guard = SetOnDrop(&tenure.must_end);
-        control::run_node(&config, &bus, OutputFormat::Log, tenure)
+        control::run_node(config, &bus, OutputFormat::Log, tenure)
     };
     if !tenure.has(lending::Device::Camera) {
         return control();

@@ -69,7 +69,7 @@ impl MissionLogger {
 
         let to_egg = |egg: &KnownEgg| {
             let position = path::to_point(egg.position);
-            let photo = Photo::nearest(&self.photos, position.into()).map(|photo| photo.jpeg.clone());
+            let photo = Photo::best(&self.photos, position.into()).map(|photo| photo.jpeg.clone());
             Egg { position, fate: egg.fate.to_string(), has_photo: photo.is_some(), photo }
         };
         let eggs = overview.status.eggs.iter().map(to_egg).collect();

@@ -14,8 +14,10 @@ use parking_lot::Mutex;
 use crate::history::Egg;
 use crate::{Error, NewDetector};
 
-/// A photo shows a known egg if it was taken of a place within this many metres.
-const SAME_EGG_DISTANCE: f64 = 0.12;
+/// A photo may show a known egg if it was taken of a place within this many metres.
+const MAX_PLACE_ERROR: f64 = 0.12;
+/// No two eggs have their middles closer than this many metres, so two such photos show the same one.
+const SAME_EGG_DISTANCE: f64 = 0.03;
 /// A photo is replaced by one in which the egg is this many times as wide.
 const BETTER_PHOTO: f32 = 1.2;
 /// A photo's side, in widths of its egg and in pixels.
@@ -39,15 +41,14 @@ pub(crate) struct Photo {
 
 impl Photo {
     pub(crate) fn of_saved(egg: &Egg) -> Option<Self> {
-        Some(Self { position: egg.position.into(), width: 0.0, jpeg: egg.photo.clone()? })
+        Some(Self { position: egg.position.into(), width: 1.0, jpeg: egg.photo.clone()? })
     }
 
-    pub(crate) fn nearest(photos: &[Self], position: DVec2) -> Option<&Self> {
+    /// The best photo of the egg at a position. One from nearby is both sharper and better placed than one from afar.
+    pub(crate) fn best(photos: &[Self], position: DVec2) -> Option<&Self> {
         let distance = |photo: &Self| photo.position.distance(position);
-        photos
-            .iter()
-            .filter(|photo| distance(photo) < SAME_EGG_DISTANCE)
-            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        let cost = |photo: &Self| distance(photo).max(SAME_EGG_DISTANCE / 2.0) / f64::from(photo.width);
+        photos.iter().filter(|photo| distance(photo) < MAX_PLACE_ERROR).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 }
 
@@ -104,14 +105,15 @@ pub(crate) fn add_photos(photos: &mut Vec<Photo>, still: &Snapshot, overview: &O
         let Some(ground) = egg.ground_position() else { continue };
         let position = pen_from_robot.transform_point2(dvec2(ground.position.x, ground.position.y));
         let width = egg.bbox[2];
-        if Photo::nearest(photos, position).is_some_and(|photo| width < BETTER_PHOTO * photo.width) {
+        let is_same_egg = |photo: &Photo| photo.position.distance(position) < SAME_EGG_DISTANCE;
+        if photos.iter().any(|photo| is_same_egg(photo) && width < BETTER_PHOTO * photo.width) {
             continue;
         }
         let Some(jpeg) = image.as_ref().and_then(|image| crop(image, egg.bbox)) else { continue };
-        photos.retain(|photo| photo.position.distance(position) >= SAME_EGG_DISTANCE || photo.width > width);
-        if photos.len() < MAX_PHOTOS {
-            photos.push(Photo { position, width, jpeg });
-        }
+        photos.retain(|photo| !is_same_egg(photo));
+        photos.push(Photo { position, width, jpeg });
+        photos.sort_by(|a, b| b.width.total_cmp(&a.width));
+        photos.truncate(MAX_PHOTOS);
     }
 }
 
@@ -124,4 +126,31 @@ fn crop(image: &Image, [x, y, width, height]: [f32; 4]) -> Option<Vec<u8>> {
     let top = corner(y + height / 2.0, size.height);
     let square = Image::from_fn(Size::new(side, side), |x, y| image.row(top + y)[left + x]);
     square.resized(Size::new(PHOTO_SIDE, PHOTO_SIDE)).to_jpeg(PHOTO_QUALITY)
+}
+
+#[cfg(test)]
+mod tests {
+    use clutch_bus::messages::{GroundPosition, Sighting};
+    use clutch_geometry::Point;
+
+    use super::*;
+
+    #[test]
+    fn each_egg_of_a_clutch_gets_its_own_photo_from_nearby() {
+        let image = Image::from_fn(Size::new(400, 200), |x, _| if x < 200 { [250; 3] } else { [90; 3] });
+        let mut still = Snapshot::default();
+        still.image.data = image.to_jpeg(90).unwrap();
+        let egg = |left, width, y| {
+            let position = GroundPosition { position: Point::new(0.3, y, 0.02), radius: 0.02 };
+            Sighting::new([left, 80.0, width, width], 0.9, Some(position))
+        };
+        let mut photos = Vec::new();
+        for sightings in [vec![egg(80.0, 8.0, 0.09)], vec![egg(80.0, 40.0, 0.0), egg(280.0, 36.0, 0.05)]] {
+            still.eggs.sightings = sightings;
+            add_photos(&mut photos, &still, &Overview::default());
+        }
+        let shade = |y| Image::decode(&Photo::best(&photos, dvec2(0.3, y)).unwrap().jpeg, "").unwrap().pixels()[0][0];
+        assert!(shade(0.005) > 200 && shade(0.045) < 120 && shade(0.07) < 120);
+        assert!(Photo::best(&photos, dvec2(0.5, 0.0)).is_none());
+    }
 }

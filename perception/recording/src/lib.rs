@@ -15,6 +15,7 @@ mod recorder;
 mod ring;
 mod ros;
 mod segment;
+mod standard_topics;
 mod storage;
 mod topics;
 pub mod verify;

@@ -15,7 +15,7 @@ use crate::ring::{Ring, SEGMENT_DURATION};
 use crate::segment::{MESSAGE_OVERHEAD_BYTES, Segment};
 use crate::storage::Channel;
 use crate::topics::{GAP, IMAGE, SETUP, TRACKER};
-use crate::{Backpressure, RecorderStats, RecordingError};
+use crate::{Backpressure, RecorderStats, RecordingError, standard_topics};
 
 /// The rate of the token bucket. With the indexes it stays under 2 MB/s, which spares an SD card.
 const MAX_BYTES_PER_SECOND: f64 = 1.9e6;
@@ -52,9 +52,9 @@ struct OpenSegment {
     setup: String,
 }
 
-struct EncodedMessage<'a> {
-    channel: &'a Channel,
-    data: Vec<u8>,
+pub(crate) struct EncodedMessage<'a> {
+    pub(crate) channel: &'a Channel,
+    pub(crate) data: Vec<u8>,
 }
 
 /// Ties the recorder's monotonic clock to the wall clock.
@@ -226,7 +226,10 @@ impl McapWriter {
     /// Writes all of a frame's messages into one segment, or none of them.
     fn write_frame(&mut self, snapshot: &Snapshot) -> McapResult<()> {
         let gap = self.gap_before(snapshot);
-        let messages = encode_frame(snapshot, gap.as_ref());
+        // What no replay needs is left out first, when the write rate nears its limit.
+        let has_room = self.backpressure == Backpressure::Block || self.budget > BURST_BYTES / 2.0;
+        let mut messages = if has_room { standard_topics::encode(snapshot) } else { Vec::new() };
+        messages.extend(encode_frame(snapshot, gap.as_ref()));
         let setup = EncodedMessage { channel: &CHANNELS.setup, data: wire::encode(&snapshot.setup) };
         // The setup counts too, because a new segment starts with it.
         let mut bytes: usize = messages.iter().map(EncodedMessage::stored_bytes).sum();

@@ -1,10 +1,11 @@
 //! Live cameras, as a [`Source`] that never ends.
 //!
-//! A `v4l2` device or a `gstreamer` pipeline is opened as a [`Stream`]. Whatever goes wrong with it, the
+//! A `v4l2` device, a `gstreamer` pipeline or a topic of `ros2` is opened as a [`Stream`]. Whatever goes wrong with it, the
 //! [`LiveCamera`] logs that once, gives blind frames meanwhile, and opens it again.
 
 mod capabilities;
 mod gstreamer;
+mod ros2;
 #[cfg(target_os = "linux")]
 mod v4l2;
 
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clutch_bus::messages::Sight;
+use clutch_bus::ros2::{Name, Settings};
 use clutch_bus::{Clock, Time};
 use clutch_image::{Image, PixelLayout, RawFrame, Size};
 
@@ -39,9 +41,11 @@ pub enum Device {
     V4l2(PathBuf),
     /// A pipeline in the syntax of `gst-launch-1.0` that ends in raw video.
     GStreamer(String),
+    /// A topic of ROS 2, in that network.
+    Ros2(Name, Settings),
 }
 
-/// What is asked of a camera. Only `device` applies to a GStreamer pipeline, which has its own settings.
+/// What is asked of a camera. Only `device` applies to a pipeline or a topic, which have their own settings.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CameraSettings {
@@ -129,6 +133,7 @@ impl StreamFrame<'_> {
 fn open_stream(settings: &mut CameraSettings) -> Result<Box<dyn Stream>, CameraError> {
     match &settings.device {
         Device::GStreamer(pipeline) => Ok(Box::new(gstreamer::GStreamerStream::open(pipeline)?)),
+        Device::Ros2(topic, network) => Ok(Box::new(ros2::Ros2Stream::open(network, topic)?)),
         #[cfg(target_os = "linux")]
         _ => Ok(Box::new(v4l2::V4l2Stream::open(settings)?)),
         #[cfg(not(target_os = "linux"))]

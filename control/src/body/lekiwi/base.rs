@@ -197,6 +197,10 @@ impl Base for OmniBase {
         self.wheels.cut_torque();
     }
 
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        WHEEL_SERVOS.iter().zip(self.steps).map(|(servo, steps)| (servo.name, f64::from(steps) * STEP_ANGLE)).collect()
+    }
+
     fn is_local(&self) -> bool {
         true
     }

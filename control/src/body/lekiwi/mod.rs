@@ -4,6 +4,7 @@
 
 mod base;
 mod kinematics;
+mod links;
 
 pub(super) use base::OmniBase;
 

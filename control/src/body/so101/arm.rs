@@ -419,6 +419,10 @@ impl Arm for So101Arm {
         self.joints.cut_torque();
     }
 
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        ARM_SERVOS.iter().map(|servo| servo.name).zip(self.measured).collect()
+    }
+
     fn is_local(&self) -> bool {
         true
     }

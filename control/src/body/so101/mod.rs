@@ -14,6 +14,7 @@ pub mod hand_eye;
 mod joints;
 mod kinematics;
 pub mod lerobot;
+mod links;
 mod motions;
 mod segment;
 pub mod teaching;

@@ -13,6 +13,7 @@ mod gait;
 mod grip;
 mod joints;
 mod leg;
+mod links;
 mod nudge;
 mod quadruped;
 mod servo_board;

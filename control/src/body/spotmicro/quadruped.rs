@@ -243,6 +243,10 @@ impl Base for Quadruped {
         self.board.switch_off();
     }
 
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        super::JOINT_NAMES.into_iter().zip(self.board.angles()).take(super::FIRST_ARM_JOINT).collect()
+    }
+
     fn is_local(&self) -> bool {
         true
     }

@@ -32,6 +32,11 @@ impl ServoBoard {
         Ok(Self { found_angles, shared: Arc::new(shared.into()) })
     }
 
+    /// As they were last commanded.
+    pub(super) fn angles(&self) -> JointAngles {
+        self.shared.lock().angles
+    }
+
     pub(super) fn attach_legs(&self) {
         self.shared.lock().has_legs = true;
     }

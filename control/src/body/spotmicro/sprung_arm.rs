@@ -59,6 +59,10 @@ impl Arm for SprungArm {
         self.board.switch_off();
     }
 
+    fn joint_positions(&self) -> Vec<(&'static str, f64)> {
+        self.model.arm.joint_positions(arm_angles(&self.board.angles()))
+    }
+
     fn is_local(&self) -> bool {
         true
     }

@@ -17,7 +17,7 @@ pub use overview::{BatteryLevel, ChargerState, MissionSummary, Outcome, Overview
 pub use sightings::{GroundPosition, Sight, Sighting, Sightings, Visibility};
 pub use snapshot::{Gap, Snapshot, TrackerState};
 pub use source::FrameSource;
-pub use standard::{CompressedImage, Header, OccupancyGrid, Odometry, Pose, Stamp, Text, Twist, Vector3};
+pub use standard::{CompressedImage, Header, JointState, OccupancyGrid, Odometry, Pose, Stamp, Text, Twist, Vector3};
 pub use status::{Fate, KnownEgg, StateName, Status};
 pub use tracks::{EggTrack, HenTrack, Tracks};
 pub use unlocated::{NoPosition, UnlocatedEgg, UnlocatedEggs};

@@ -6,7 +6,7 @@ use clutch_geometry::{BodyPose, Point};
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
-use crate::wire::text;
+use crate::wire::{bytes, text};
 
 /// `builtin_interfaces/msg/Time`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,7 +202,31 @@ pub struct CompressedImage {
     #[serde(deserialize_with = "text")]
     pub format: String,
     /// The bytes of the image file.
+    #[serde(serialize_with = "bytes")]
     pub data: Vec<u8>,
+}
+
+/// `sensor_msgs/msg/JointState`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JointState {
+    /// When it was true.
+    pub header: Header,
+    /// The joints' names.
+    pub name: Vec<Text>,
+    /// For each name: radians, or metres for a joint that slides.
+    pub position: Vec<f64>,
+    /// Empty.
+    pub velocity: Vec<f64>,
+    /// Empty.
+    pub effort: Vec<f64>,
+}
+
+impl FromIterator<(&'static str, f64)> for JointState {
+    fn from_iter<Joints: IntoIterator<Item = (&'static str, f64)>>(joints: Joints) -> Self {
+        let (name, position) =
+            joints.into_iter().map(|(name, position)| (Text { data: name.into() }, position)).unzip();
+        Self { name, position, ..Self::default() }
+    }
 }
 
 /// `std_msgs/msg/String`.

@@ -17,8 +17,12 @@ pub(super) fn cameras(system: &System) -> Vec<Finding> {
 
 fn connected_cameras(system: &System) -> Vec<Finding> {
     let settings = system.config().map(|config| config.capture.clone()).unwrap_or_default();
-    if let Device::GStreamer(_) = settings.device {
-        return vec![gstreamer()];
+    match &settings.device {
+        Device::GStreamer(_) => return vec![gstreamer()],
+        Device::Ros2(topic, _) => {
+            return vec![Finding::ok(format!("{topic} of ROS 2, which only the running robot tries"))];
+        }
+        Device::First | Device::V4l2(_) => {}
     }
     let cameras = settings.query_capabilities();
     if cameras.is_empty() {

@@ -22,7 +22,7 @@ use play::Replay;
 pub use play::{Analysis, PlayFlags, wait_for_subscriber};
 use verify::Verification;
 
-use crate::config::{Config, REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT};
+use crate::config::{Config, REFERENCE_FIELD_OF_VIEW, REFERENCE_MOUNT, Ros2Flag};
 use crate::options::{Options, parse_seconds, parse_within};
 
 /// Frames a second, in a window. It is slow enough to see each photo, and fast enough to keep a controller moving.
@@ -42,6 +42,8 @@ pub struct Arguments {
     survey: Option<OutputPath>,
     #[command(flatten)]
     flags: PlayFlags,
+    #[command(flatten)]
+    ros2: Ros2Flag,
     #[command(flatten)]
     playback: PlaybackFlags,
 }
@@ -99,7 +101,8 @@ impl PlaybackFlags {
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let Arguments { input: path, flags, .. } = arguments;
     let is_recording = Playback::is_recording(path);
-    let mut config = if is_recording { options.config_for_recording()? } else { options.config()? };
+    let config = if is_recording { options.config_for_recording()? } else { options.config()? };
+    let mut config = arguments.ros2.apply_to(config)?;
     let mut rig = configured_or_assumed_rig(&config);
     let mut recorded_setup = None;
     let input = if is_recording {

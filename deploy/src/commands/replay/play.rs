@@ -93,6 +93,7 @@ impl Replay<'_> {
         let connect = if flags.listen.is_some() { flags.connect } else { flags.connect.or(self.default_controller) };
         let bus = Bus::open(flags.listen, connect)?;
         let view = view_target.open(classes.iter().map(|class| class.name.clone()).collect(), &options.outputs)?;
+        let bridge = crate::ros2::join_as_replay(&self.config, self.rig.mount, &bus)?;
         wait_for_subscriber(&bus, flags.wait, connect.is_some(), &interrupted)?;
         let setup = recording::setup(options, &self.config, Some(&self.rig))?;
         let recorder = recording::start(recording_target.as_ref(), Backpressure::Block, &bus)?;
@@ -107,7 +108,7 @@ impl Replay<'_> {
             setup,
         };
         let devices = Devices {
-            source: self.input.into_source(flags.fps, view.is_window() || flags.live),
+            source: self.input.into_source(flags.fps, view.is_window() || flags.live || bridge.is_some()),
             detector,
             recorder: recorder.as_ref().map(|recorder| Box::new(recorder.handle().clone()) as _),
             model_reloader: None,

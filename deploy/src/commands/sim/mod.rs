@@ -20,11 +20,11 @@ use serde_json::json;
 
 use super::replay::{self, PlayFlags};
 use super::web::WebFlag;
-use crate::config::{self, ArmChoice, BaseChoice, Config};
+use crate::config::{self, ArmChoice, BaseChoice, Config, Ros2Flag};
 use crate::options::{Options, parse_within};
 use crate::recording::RecordFlags;
 use crate::view_output::ViewFlags;
-use crate::{mission_status, output};
+use crate::{mission_status, output, ros2};
 
 /// In metres.
 const MAX_LITTER_FOR_WHEELS: f32 = 0.012;
@@ -139,6 +139,8 @@ pub struct Arguments {
     recording: RecordFlags,
     #[command(flatten)]
     web: WebFlag,
+    #[command(flatten)]
+    ros2: Ros2Flag,
 }
 
 #[derive(Debug, clap::Args)]
@@ -220,7 +222,7 @@ impl Arguments {
 pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     arguments.check()?;
     let state = arguments.web.web.map(|_| SimulatedState::enter()).transpose()?;
-    let config = options.config()?;
+    let config = arguments.ros2.apply_to(options.config()?)?;
     let Scenario { body, mission, coop, litter_depth, .. } = arguments.scenario(arguments.seed, &config);
     if let Some(file) = &options.config {
         config::check_simulated_body(file, &body, &mission)?;
@@ -235,7 +237,7 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
     let view_flags = ViewFlags { rrd: arguments.rrd.clone(), no_view: !arguments.view && arguments.rrd.is_none() };
     let recording_target = arguments.recording.claim(None, &options.outputs)?;
     let map_files = arguments.map.as_ref().map(|path| MapFiles::claim(path, &options.outputs)).transpose()?;
-    let is_listening = arguments.listen.is_some() || state.is_some();
+    let is_listening = arguments.listen.is_some() || state.is_some() || config.ros2.is_some();
     let mut outcomes = Vec::new();
     for run in 0..arguments.runs {
         if interrupted.load(Relaxed) {
@@ -253,7 +255,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
             max_rate: is_listening.then_some(CAMERA_RATE),
             interrupted: &interrupted,
         };
-        let result = runner.run(options, arguments.scenario(seed, &config), &Bus::open(arguments.listen, None)?)?;
+        let scenario = arguments.scenario(seed, &config);
+        let bus = Bus::open(arguments.listen, None)?;
+        let _bridge = ros2::join_as_simulation(&config, &scenario, &bus)?;
+        let result = runner.run(options, scenario, &bus)?;
 
         let mut status = mission_status::to_json(&result.status);
         status["seed"] = json!(seed);

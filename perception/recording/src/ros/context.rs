@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
 use clutch_bus::messages::Odometry;
+use clutch_bus::ros2::Message as _;
+use clutch_bus::ros2::messages::{Calibration, CameraInfo};
 use clutch_bus::{ODOMETRY, Time};
 use clutch_geometry::{BodyPose, Intrinsics};
 use clutch_perception::PoseHistory;
+use clutch_perception::ros::camera_info;
 
-use super::camera_info::{self, Calibration, CameraInfo};
 use super::{decode, stamp_of};
 use crate::storage::{Message, MessageReader};
 
@@ -45,7 +47,7 @@ impl Context {
     pub(super) fn read(&mut self, file: &Path) {
         let Ok(mut messages) = MessageReader::open(file) else { return };
         while let Ok(Some(message)) = messages.next() {
-            if message.channel.type_name == camera_info::TYPE_NAME {
+            if message.channel.type_name == CameraInfo::TYPE_NAME {
                 self.add_calibration(&message);
             } else if message.channel.type_name == ODOMETRY.type_name() {
                 self.add_pose(&message);
@@ -56,7 +58,7 @@ impl Context {
     /// A replay works without a calibration, so a bad message is skipped.
     fn add_calibration(&mut self, message: &Message) {
         let Ok(CameraInfo { header, calibration }) = decode(message) else { return };
-        if !calibration.is_calibrated() {
+        if !camera_info::is_calibrated(&calibration) {
             return;
         }
         let since = stamp_of(&header, message);
@@ -97,7 +99,7 @@ impl Context {
     ) -> Result<Option<Intrinsics>, String> {
         let Some((topic, Camera { calibrations, .. })) = self.camera_of(image_topic, frame_id) else { return Ok(None) };
         let current = calibrations.iter().rfind(|entry| entry.since <= stamp).unwrap_or(&calibrations[0]);
-        current.calibration.intrinsics(image_topic).map(Some).map_err(|problem| {
+        camera_info::to_lens(&current.calibration, image_topic).map(Some).map_err(|problem| {
             format!("its calibration on {} {problem}; describe the camera with --config", topic.escape_debug())
         })
     }

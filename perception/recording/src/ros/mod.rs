@@ -1,21 +1,21 @@
 //! The camera in a recording that ROS 2 made.
 //!
-//! A frame is an `image` with the lens of its `camera_info` and the body's pose. A recorder may store those after the
+//! A frame is an image with the lens of its `CameraInfo` and the body's pose. A recorder may store those after the
 //! image, even at the end of the file, so the `context` of all frames is read in a pass of its own.
 
-mod camera_info;
 mod context;
-mod image;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clutch_bus::messages::Header;
+use clutch_bus::messages::{CompressedImage, Header};
+use clutch_bus::ros2::Message as _;
+use clutch_bus::ros2::messages::Image;
 use clutch_bus::{Time, wire};
 use clutch_geometry::{BodyPose, Intrinsics};
+use clutch_perception::ros::ImageMessage;
 use context::Context;
-use image::ImageMessage;
 use serde::de::DeserializeOwned;
 
 use crate::storage::{Message, ZSTD_MAGIC};
@@ -66,14 +66,16 @@ impl RosCamera {
     /// The message as an image, if it is one and it comes from the camera that is replayed.
     fn select_image(&mut self, message: &Message) -> Result<Option<ImageMessage>, String> {
         let topic = &message.channel.topic;
-        if !ImageMessage::is_type(&message.channel.type_name) {
+        let is_raw = message.channel.type_name == Image::TYPE_NAME;
+        if !is_raw && message.channel.type_name != CompressedImage::TYPE_NAME {
             return Ok(None);
         }
         if self.image_topic.as_ref().is_some_and(|selected| selected != topic) {
             self.skipped_topics.insert(topic.clone());
             return Ok(None);
         }
-        let image = ImageMessage::parse(message)?;
+        let image =
+            if is_raw { ImageMessage::Raw(decode(message)?) } else { ImageMessage::Compressed(decode(message)?) };
         if self.image_topic.is_none() {
             if topic.to_lowercase().contains("depth") || image.is_depth() {
                 self.skipped_topics.insert(topic.clone());

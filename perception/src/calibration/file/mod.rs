@@ -7,11 +7,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clutch_geometry::{Distortion, Intrinsics};
+use clutch_bus::ros2::messages::Calibration;
+use clutch_geometry::Intrinsics;
 use yaml_rust2::Yaml;
 
 use super::yaml::{self, first_of, named_numbers, number, numbers};
 use super::{LensModel, Readout, xml};
+use crate::ros::camera_info;
 
 const MAX_BYTES: u64 = 1 << 20;
 /// A side of an image is shorter than this, in pixels.
@@ -208,26 +210,18 @@ impl Parameters {
 
 /// A lens as the file that ROS's camera drivers load.
 pub fn to_ros_yaml(lens: &Intrinsics) -> String {
-    let [width, height] = lens.resolution();
-    let [fx, fy] = lens.focal();
-    let [cx, cy] = lens.opencv_centre();
-    let distortion = lens.distortion();
+    let Calibration { width, height, distortion_model, d, k, r, p, .. } = camera_info::of_lens(lens);
     let matrix = |name: &str, rows: usize, values: &[f64]| {
         let data: Vec<String> = values.iter().map(|value| format!("{value:.9}")).collect();
         format!("{name}:\n  rows: {rows}\n  cols: {}\n  data: [{}]\n", values.len() / rows, data.join(", "))
     };
-    let model = match distortion {
-        Distortion::Rational(_) => "rational_polynomial",
-        Distortion::Fisheye(_) => "equidistant",
-        _ => "plumb_bob",
-    };
     [
         format!("image_width: {width}\nimage_height: {height}\ncamera_name: camera\n"),
-        matrix("camera_matrix", 3, &[fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0]),
-        format!("distortion_model: {model}\n"),
-        matrix("distortion_coefficients", 1, distortion.coefficients()),
-        matrix("rectification_matrix", 3, &[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]),
-        matrix("projection_matrix", 3, &[fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0]),
+        matrix("camera_matrix", 3, &k),
+        format!("distortion_model: {distortion_model}\n"),
+        matrix("distortion_coefficients", 1, &d),
+        matrix("rectification_matrix", 3, &r),
+        matrix("projection_matrix", 3, &p),
         format!("clutch_format: {FORMAT}\n"),
     ]
     .concat()

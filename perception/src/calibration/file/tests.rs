@@ -1,5 +1,6 @@
 //! Calibration files as each tool writes them.
 
+use clutch_geometry::Distortion;
 use rand::{Rng, SeedableRng};
 
 use super::*;

@@ -1,36 +1,20 @@
 //! `sensor_msgs/msg/Image` and `CompressedImage`, in the encodings that cameras publish.
 
 use clutch_bus::messages::{CompressedImage, Header};
-use clutch_bus::wire::text;
+use clutch_bus::ros2::messages::Image as RawImage;
 use clutch_image::{BayerPattern, Image, MAX_PIXELS, PixelFormat, PixelLayout, RawFrame, Size};
-use serde::Deserialize;
 
-use super::decode;
-use crate::storage::Message;
-
-const RAW_TYPE: &str = "sensor_msgs/msg/Image";
-const COMPRESSED_TYPE: &str = "sensor_msgs/msg/CompressedImage";
 const DEPTH_ENCODINGS: [&str; 2] = ["16UC1", "32FC1"];
 const VIDEO_CODECS: [&str; 5] = ["h264", "h265", "hevc", "av1", "vp9"];
 /// The depths of sensors whose values come in 16 bits. A driver may leave them in the lower bits.
 const SENSOR_BITS: [u32; 4] = [10, 12, 14, 16];
 
-pub(crate) enum ImageMessage {
+/// A picture that is not yet decoded.
+pub enum ImageMessage {
+    /// Pixels.
     Raw(RawImage),
+    /// An image file.
     Compressed(CompressedImage),
-}
-
-/// `sensor_msgs/msg/Image`.
-#[derive(Deserialize)]
-pub(crate) struct RawImage {
-    header: Header,
-    height: u32,
-    width: u32,
-    #[serde(deserialize_with = "text")]
-    encoding: String,
-    is_bigendian: u8,
-    step: u32,
-    data: Vec<u8>,
 }
 
 /// What the samples of one pixel are.
@@ -70,26 +54,16 @@ impl Channels {
 }
 
 impl ImageMessage {
-    pub(super) fn is_type(type_name: &str) -> bool {
-        matches!(type_name, RAW_TYPE | COMPRESSED_TYPE)
-    }
-
-    pub(super) fn parse(message: &Message) -> Result<Self, String> {
-        if message.channel.type_name == RAW_TYPE {
-            decode(message).map(Self::Raw)
-        } else {
-            decode(message).map(Self::Compressed)
-        }
-    }
-
-    pub(super) fn header(&self) -> &Header {
+    /// When it was taken.
+    pub fn header(&self) -> &Header {
         match self {
             Self::Raw(image) => &image.header,
             Self::Compressed(image) => &image.header,
         }
     }
 
-    pub(super) fn is_depth(&self) -> bool {
+    /// Whether it holds distances, and no colours.
+    pub fn is_depth(&self) -> bool {
         let encoding = match self {
             Self::Raw(image) => &image.encoding,
             Self::Compressed(image) => &image.format,
@@ -97,9 +71,10 @@ impl ImageMessage {
         DEPTH_ENCODINGS.iter().any(|depth| encoding.starts_with(depth))
     }
 
-    pub(crate) fn decode(&self, image: &mut Image) -> Result<(), String> {
+    /// The error says what is wrong with the picture's source.
+    pub fn decode(&self, image: &mut Image) -> Result<(), String> {
         match self {
-            Self::Raw(raw) => raw.decode(image),
+            Self::Raw(raw) => decode_raw(raw, image),
             Self::Compressed(compressed) => decompress(compressed).map(|decoded| *image = decoded),
         }
     }
@@ -131,72 +106,67 @@ fn decompress(message: &CompressedImage) -> Result<Image, String> {
     Ok(image)
 }
 
-impl RawImage {
-    fn decode(&self, image: &mut Image) -> Result<(), String> {
-        let encoding = self.encoding.to_lowercase();
-        let decoded = match encoding.as_str() {
-            "rgb8" => self.convert(PixelFormat::Rgb, image),
-            "mono8" | "8uc1" => self.convert(PixelFormat::Grey, image),
-            "yuv422" | "uyvy" => self.convert(PixelFormat::Uyvy, image),
-            "yuv422_yuy2" | "yuyv" => self.convert(PixelFormat::Yuyv, image),
-            "nv12" => self.convert(PixelFormat::Nv12, image),
-            other => {
-                // OpenCV's own types have blue first.
-                let other = other.replace("8uc3", "bgr8").replace("8uc4", "bgra8");
-                let channels = Channels::of_encoding(&other).ok_or_else(|| {
-                    format!("has pictures in {other:?}; record them as rgb8, bgr8, mono8, Bayer, yuv422 or JPEG")
-                })?;
-                self.gather(channels, if other.ends_with("16") { 2 } else { 1 }).map(|decoded| *image = decoded)
-            }
-        };
-        decoded.ok_or_else(|| {
-            format!("has a picture of {} in only {} bytes; record it again", self.size(), self.data.len())
-        })
-    }
-
-    fn size(&self) -> Size {
-        Size::new(self.width as usize, self.height as usize)
-    }
-
-    /// Decodes a format that cameras also give. `None` if the data is too short.
-    fn convert(&self, format: PixelFormat, image: &mut Image) -> Option<()> {
-        let stride = self.step as usize;
-        if self.data.len() < stride * self.size().height {
-            return None;
+fn decode_raw(raw: &RawImage, image: &mut Image) -> Result<(), String> {
+    let encoding = raw.encoding.to_lowercase();
+    let decoded = match encoding.as_str() {
+        "rgb8" => convert(raw, PixelFormat::Rgb, image),
+        "mono8" | "8uc1" => convert(raw, PixelFormat::Grey, image),
+        "yuv422" | "uyvy" => convert(raw, PixelFormat::Uyvy, image),
+        "yuv422_yuy2" | "yuyv" => convert(raw, PixelFormat::Yuyv, image),
+        "nv12" => convert(raw, PixelFormat::Nv12, image),
+        other => {
+            // OpenCV's own types have blue first.
+            let other = other.replace("8uc3", "bgr8").replace("8uc4", "bgra8");
+            let channels = Channels::of_encoding(&other).ok_or_else(|| {
+                format!("has pictures in {other:?}; record them as rgb8, bgr8, mono8, Bayer, yuv422 or JPEG")
+            })?;
+            gather(raw, channels, if other.ends_with("16") { 2 } else { 1 }).map(|decoded| *image = decoded)
         }
-        RawFrame::new(PixelLayout { stride, ..PixelLayout::packed(format, self.size()) }, &self.data)
-            .ok()?
-            .convert(image);
-        Some(())
-    }
+    };
+    decoded
+        .ok_or_else(|| format!("has a picture of {} in only {} bytes; record it again", raw_size(raw), raw.data.len()))
+}
 
-    /// Takes each pixel's colour from its samples. `None` if the data is too short.
-    fn gather(&self, channels: Channels, bytes_per_sample: usize) -> Option<Image> {
-        let size = self.size();
-        let stride = self.step as usize;
-        let row_bytes = size.width * channels.count() * bytes_per_sample;
-        if !(1..=MAX_PIXELS).contains(&size.area()) || stride < row_bytes || self.data.len() < stride * size.height {
-            return None;
+fn raw_size(raw: &RawImage) -> Size {
+    Size::new(raw.width as usize, raw.height as usize)
+}
+
+/// Decodes a format that cameras also give. `None` if the data is too short.
+fn convert(raw: &RawImage, format: PixelFormat, image: &mut Image) -> Option<()> {
+    let stride = raw.step as usize;
+    if raw.data.len() < stride * raw_size(raw).height {
+        return None;
+    }
+    RawFrame::new(PixelLayout { stride, ..PixelLayout::packed(format, raw_size(raw)) }, &raw.data).ok()?.convert(image);
+    Some(())
+}
+
+/// Takes each pixel's colour from its samples. `None` if the data is too short.
+fn gather(raw: &RawImage, channels: Channels, bytes_per_sample: usize) -> Option<Image> {
+    let size = raw_size(raw);
+    let stride = raw.step as usize;
+    let row_bytes = size.width * channels.count() * bytes_per_sample;
+    if !(1..=MAX_PIXELS).contains(&size.area()) || stride < row_bytes || raw.data.len() < stride * size.height {
+        return None;
+    }
+    let rows = raw.data.chunks(stride).take(size.height);
+    let bytes: Vec<u8> = rows.flat_map(|row| &row[..row_bytes]).copied().collect();
+    let samples = if bytes_per_sample == 2 { to_8_bits(raw, &bytes) } else { bytes };
+    Some(match channels {
+        Channels::Bayer(pattern) => pattern.demosaic(size, |x, y| samples[y * size.width + x]),
+        Channels::Colour { count, positions } => {
+            Image::from_fn(size, |x, y| positions.map(|position| samples[(y * size.width + x) * count + position]))
         }
-        let rows = self.data.chunks(stride).take(size.height);
-        let bytes: Vec<u8> = rows.flat_map(|row| &row[..row_bytes]).copied().collect();
-        let samples = if bytes_per_sample == 2 { self.to_8_bits(&bytes) } else { bytes };
-        Some(match channels {
-            Channels::Bayer(pattern) => pattern.demosaic(size, |x, y| samples[y * size.width + x]),
-            Channels::Colour { count, positions } => {
-                Image::from_fn(size, |x, y| positions.map(|position| samples[(y * size.width + x) * count + position]))
-            }
-        })
-    }
+    })
+}
 
-    /// Keeps the top 8 bits of the least sensor depth that holds every sample.
-    fn to_8_bits(&self, bytes: &[u8]) -> Vec<u8> {
-        let from_bytes = if self.is_bigendian == 0 { u16::from_le_bytes } else { u16::from_be_bytes };
-        let samples = bytes.as_chunks().0.iter().copied().map(from_bytes);
-        let used_bits = u16::BITS - samples.clone().max().unwrap_or(0).leading_zeros();
-        let depth = SENSOR_BITS.into_iter().find(|&bits| bits >= used_bits).unwrap_or(u16::BITS);
-        samples.map(|sample| (sample >> (depth - 8)) as u8).collect()
-    }
+/// Keeps the top 8 bits of the least sensor depth that holds every sample.
+fn to_8_bits(raw: &RawImage, bytes: &[u8]) -> Vec<u8> {
+    let from_bytes = if raw.is_bigendian == 0 { u16::from_le_bytes } else { u16::from_be_bytes };
+    let samples = bytes.as_chunks().0.iter().copied().map(from_bytes);
+    let used_bits = u16::BITS - samples.clone().max().unwrap_or(0).leading_zeros();
+    let depth = SENSOR_BITS.into_iter().find(|&bits| bits >= used_bits).unwrap_or(u16::BITS);
+    samples.map(|sample| (sample >> (depth - 8)) as u8).collect()
 }
 
 #[cfg(test)]

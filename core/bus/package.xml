@@ -1,0 +1,24 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>clutch_msgs</name>
+  <version>0.1.0</version>
+  <description>The messages of Clutch, the egg collector</description>
+  <!-- ROS requires an address, and the project has none. -->
+  <maintainer email="nobody@example.invalid">The Clutch project</maintainer>
+  <license>MIT</license>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
+  <depend>nav_msgs</depend>
+  <depend>sensor_msgs</depend>
+  <depend>std_msgs</depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>
