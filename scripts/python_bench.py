@@ -1,7 +1,8 @@
 """Time a 640x480 frame through the Python package, as a ratio to `clutch bench` on the same picture and camera.
 
 Python's time runs from an array to its list of eggs with their positions. The two take turns, so that a change in the
-machine's load falls on both. A ratio is the median over the rounds.
+machine's load falls on both. A ratio is the median over the rounds. The target is for CPU time, which other programs
+disturb less than they do the time on the clock.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median, quantiles
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,40 +28,51 @@ MAX_RATIO = 1.10
 REFERENCE_CAMERA = "[camera]\nfield_of_view_deg = 70\n[mount]\nheight_m = 0.2\npitch_deg = 15\n"
 
 
-def time_python(detector: clutch.Detector, image: NDArray[np.uint8], photo: bool) -> tuple[float, int]:
-    """The median milliseconds for a frame, and the number of its eggs."""
+class Timing(NamedTuple):
+    """One side's figures for a frame, named as `clutch bench --json` names them."""
+
+    median_ms: float
+    cpu_ms: float
+    eggs: int
+
+
+def time_python(detector: clutch.Detector, image: NDArray[np.uint8], photo: bool) -> Timing:
+    for _ in range(WARM_UP_FRAMES):
+        detector(image, photo=photo)
     times = []
-    for _ in range(WARM_UP_FRAMES + FRAMES):
+    cpu_before = time.process_time()
+    for _ in range(FRAMES):
         began = time.perf_counter()
         eggs = detector(image, photo=photo).eggs
         times.append(time.perf_counter() - began)
-    return 1e3 * median(times[WARM_UP_FRAMES:]), len(eggs)
+    return Timing(1e3 * median(times), 1e3 * (time.process_time() - cpu_before) / FRAMES, len(eggs))
 
 
-def time_program(program: str, picture: Path, threads: int, photo: bool) -> tuple[float, int]:
-    """The same for `clutch bench`."""
+def time_program(program: str, picture: Path, threads: int, photo: bool) -> Timing:
     flags = ["--json", f"--image={picture}", f"--frames={FRAMES}", "--engine=cpu", f"--threads={threads}"]
     command = [program, "bench", *flags, *(["--photo"] if photo else [])]
     figures = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    return figures["median_ms"], figures["eggs"]
+    return Timing(*(figures[name] for name in Timing._fields))
+
+
+def report(label: str, pairs: list[tuple[float, float]]) -> float:
+    """Takes the program's and Python's milliseconds in each round, and gives their ratio."""
+    program_ms, python_ms = map(median, zip(*pairs, strict=True))
+    low, ratio, high = quantiles(python / program for program, python in pairs)
+    print(f"{label:24}program {program_ms:6.2f} ms   Python {python_ms:6.2f} ms   ", end="")
+    print(f"ratio {ratio:.3f} (quartiles {low:.3f} and {high:.3f})")
+    return ratio
 
 
 def compare(program: str, picture: Path, detector: clutch.Detector, threads: int, photo: bool) -> float:
     image = np.asarray(Image.open(picture))
-    rounds = []
-    for _ in range(ROUNDS):
-        program_ms, program_eggs = time_program(program, picture, threads, photo)
-        python_ms, python_eggs = time_python(detector, image, photo)
-        if python_eggs != program_eggs:
-            raise SystemExit(f"Python found {python_eggs} eggs and the program {program_eggs}, so their work differs")
-        rounds.append((program_ms, python_ms, python_ms / program_ms))
-    program_times, python_times, ratios = zip(*rounds, strict=True)
-    low, middle, high = quantiles(ratios)
-    print(
-        f"photo={photo!s:6} {python_eggs} eggs   program {median(program_times):6.2f} ms   "
-        f"Python {median(python_times):6.2f} ms   ratio {middle:.3f} (quartiles {low:.3f} and {high:.3f})"
-    )
-    return float(middle)
+    rounds = [
+        (time_program(program, picture, threads, photo), time_python(detector, image, photo)) for _ in range(ROUNDS)
+    ]
+    if any(bench.eggs != python.eggs for bench, python in rounds):
+        raise SystemExit("Python and the program found different eggs, so their work differs")
+    report(f"photo={photo}, clock", [(bench.median_ms, python.median_ms) for bench, python in rounds])
+    return report(f"photo={photo}, CPU", [(bench.cpu_ms, python.cpu_ms) for bench, python in rounds])
 
 
 def main() -> None:
