@@ -228,8 +228,10 @@ impl McapWriter {
         let gap = self.gap_before(snapshot);
         // What no replay needs is left out first, when the write rate nears its limit.
         let has_room = self.backpressure == Backpressure::Block || self.budget > BURST_BYTES / 2.0;
-        let mut messages = if has_room { standard_topics::encode(snapshot) } else { Vec::new() };
-        messages.extend(encode_frame(snapshot, gap.as_ref()));
+        let standard = if has_room { standard_topics::encode(snapshot) } else { Vec::new() };
+        let mut messages = encode_frame(snapshot, gap.as_ref());
+        let last = messages.pop();
+        messages.extend(standard.into_iter().chain(last));
         let setup = EncodedMessage { channel: &CHANNELS.setup, data: wire::encode(&snapshot.setup) };
         // The setup counts too, because a new segment starts with it.
         let mut bytes: usize = messages.iter().map(EncodedMessage::stored_bytes).sum();

@@ -119,6 +119,17 @@ def test_it_drives_a_base_only_on_fresh_pictures_and_fresh_odometry(clutch, ros,
     assert children == {"clutch/map", "clutch/base_footprint", "clutch/base_link"}
 
 
+def test_a_robot_that_is_told_to_end_halts_its_base(clutch, ros):
+    robot = start_robot(clutch, ros, "accept_orders = true")
+    velocities = ros.subscribe("/cmd_vel")
+    with Base(ros, is_compressed=False):
+        robot.wait_until(lambda: ros.call("/clutch/start").success)
+        robot.wait_until(lambda: any(turn_rates(velocities)))
+        robot.child.terminate()
+        assert robot.finish() == 0
+    robot.wait_until(lambda: turn_rates(velocities)[-1] == 0)
+
+
 def test_by_default_only_a_stop_is_taken_and_browsing_gives_no_order(clutch, ros):
     robot = start_robot(clutch, ros, "")
     status = ros.subscribe("/clutch/status")
