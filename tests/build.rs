@@ -9,6 +9,8 @@ fn main() {
     set_cfg_from("CLUTCH_TEST_S3", "has_s3");
     // The right to make network namespaces and to join them with a virtual cable.
     set_cfg_from("CLUTCH_TEST_NETNS", "has_netns");
+    // The time for tests that take minutes.
+    set_cfg_from("CLUTCH_TEST_SLOW", "has_time");
 }
 
 /// Sets `cfg` if `variable` is set and not empty.

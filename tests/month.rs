@@ -253,6 +253,7 @@ impl Farm<'_> {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn a_month_of_mornings_needs_only_answers_to_alerts_and_the_history_is_true() {
     let mut scenario = Scenario::new(1);
     scenario.size = [1.8; 2];

@@ -252,6 +252,7 @@ fn floor_with_statue(seed: u64) -> Image {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn photos_of_the_coop_without_hens_cure_its_false_hens() {
     let dir = dir_with_set(TRUE_LABELS);
     for seed in 0..16 {
@@ -281,6 +282,7 @@ fn bundled_model_that_doubts_the_floor() -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn the_path_that_the_robot_walked_teaches_its_floor() {
     let dir = TestDir::default();
     dir.write("old.onnx", bundled_model_that_doubts_the_floor());

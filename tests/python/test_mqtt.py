@@ -112,6 +112,7 @@ def settings(broker, **more):
     return {"host": "127.0.0.1", "port": broker.port, "tls": False, "robot_name": "coop"} | more
 
 
+@pytest.mark.slow
 def test_home_assistant_is_given_valid_entities_that_follow_a_mission(clutch, broker):
     alerts = []
 

@@ -153,6 +153,7 @@ def test_a_schedule_waits_for_word_on_the_charger_and_its_mission_outlives_the_p
     assert '"\'=first"' in clutch.run("history --csv")[1]
 
 
+@pytest.mark.slow
 def test_the_camera_rests_when_nobody_needs_it_and_a_start_wakes_it(clutch, services, kit):
     """This takes the real 80 s."""
     services.page.wait_for("state", lambda now: now["robot"] and now["robot"]["standby"], limit=120)
@@ -165,6 +166,7 @@ def test_the_camera_rests_when_nobody_needs_it_and_a_start_wakes_it(clutch, serv
     services.control.wait_until(lambda: all(kit.wheel_speeds))
 
 
+@pytest.mark.slow
 def test_a_flat_battery_has_the_computer_switched_off(clutch, bus, kit):
     request = clutch.folder / "root/run/clutch/poweroff"
     request.parent.mkdir(parents=True)
