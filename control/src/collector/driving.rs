@@ -60,6 +60,10 @@ impl Collector {
         if self.driver.idle > MAX_IDLE_TIME {
             return Decision::Pause;
         }
+        // A base would take a quarter of a second to slow down. A hold stops it at once.
+        if wanted == Twist::default() && self.command.twist != Twist::default() {
+            return Decision::wait(None);
+        }
         let config = self.setup.config;
         match hold {
             None => {}

@@ -49,6 +49,7 @@ fn it_moves_only_after_the_order_and_halts_within_300_ms_of_the_last_velocity() 
     let last_sent = harness.now().0 - Duration::from_millis(100);
     harness.run_until(1.0, |harness| !harness.is_moving());
     assert!(harness.now().0 - last_sent <= Duration::from_millis(280));
+    assert!(harness.robot.lock().last_command.hold, "wheels that only slow down would roll on");
 }
 
 #[test]

@@ -70,7 +70,11 @@ impl BoardFlags {
     /// What to check if no board is found in an image.
     fn advice(&self) -> String {
         let [across, down] = self.board;
-        format!("all of it must show, with {}x{} squares, which is a board of {across}x{down} inner corners", across + 1, down + 1)
+        format!(
+            "all of it must show, with {}x{} squares, which is a board of {across}x{down} inner corners",
+            across + 1,
+            down + 1
+        )
     }
 }
 
