@@ -15,7 +15,7 @@ need_arm_programs_to_run() {
 
 need_arm_system() {
   need_arm_programs_to_run
-  debian_root system "$oldest" arm64 apt systemd-sysv udev kmod dbus busybox-static
+  debian_root system "$oldest" arm64 apt systemd-sysv tzdata udev kmod dbus busybox-static
   debian_root kernel-arm "$oldest" arm64 extract linux-{image,headers}-arm64 make bash dash coreutils sed grep mawk findutils
   need_virtual_machine
   [[ -x $tools/vm/usr/bin/qemu-system-aarch64 ]] ||
@@ -114,7 +114,7 @@ END
 }
 
 test_desktop() {
-  debian_root desktop stable amd64 apt systemd man-db
+  debian_root desktop stable amd64 apt systemd tzdata man-db
   installed "$(mktemp -d)/root" desktop amd64 <<'END'
 man clutch-doctor | grep remedy && man clutch-finetune | grep max-memory
 source /usr/share/bash-completion/completions/clutch && complete -p clutch
