@@ -37,8 +37,8 @@ check_page() {
   return $status
 }
 
-# Its arguments go to Playwright. The tests of the set-up need GStreamer, and that of fine-tuning needs libtorch.
+# The tests of the set-up need GStreamer, and that of fine-tuning needs libtorch.
 test_page() {
   : "${CLUTCH_PROGRAM:?is the built clutch}"
-  need_node && need_chromium && need_decoders && page_tool playwright test "$@"
+  need_node && need_chromium && need_decoders && page_tool playwright test
 }

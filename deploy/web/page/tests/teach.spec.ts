@@ -2,7 +2,7 @@ import type { Teaching } from "../src/api/types";
 import { button, expect, test } from "./support/fixtures";
 import { checkLooks } from "./support/looks";
 
-test("marks are kept, and the model that learns from them is used and rolled back @slow", async ({ page, program }) => {
+test("marks are kept, and the model that learns from them is used and rolled back", async ({ page, program }) => {
   const teaching = () => program.get<Teaching>("teach");
   const marks = async () => (await teaching()).frames.map((frame) => frame.objects.map((object) => object.mark));
   await program.addPast();
