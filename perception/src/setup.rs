@@ -1,5 +1,6 @@
 //! What a recording says of the robot that made it.
 
+use clutch_bus::messages::Snapshot;
 use clutch_geometry::{Distortion, Intrinsics, Mount, Point};
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,11 @@ impl Setup {
     /// The rig, to the last bit.
     pub fn rig(&self) -> Option<Rig> {
         self.rig.as_ref().and_then(StoredRig::to_rig)
+    }
+
+    /// The rig that a snapshot was taken with, for showing it. It is `None` also if the setup cannot be read.
+    pub fn rig_of(snapshot: &Snapshot) -> Option<Rig> {
+        Self::from_json(&snapshot.setup.data).ok()?.rig()
     }
 
     /// The setup as a snapshot carries it.

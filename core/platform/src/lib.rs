@@ -31,6 +31,7 @@ pub use jetson::{Jetson, JetsonRelease, PowerMode, PowerModes};
 pub use log::printable;
 pub use memory::{ProcessMemory, parse_size};
 pub use output::{OutputError, OutputFile, OutputKind, OutputPath, Outputs, numbered};
+pub use ports::is_loopback;
 pub use service::{Service, ServiceState};
 pub use thermal::ThermalZone;
 
@@ -50,6 +51,16 @@ impl Platform {
     pub fn path(&self, absolute: impl AsRef<Path>) -> PathBuf {
         let absolute = absolute.as_ref();
         self.root.join(absolute.strip_prefix("/").unwrap_or(absolute))
+    }
+
+    /// The devices in one of the machine's folders whose names start with one of the `prefixes`.
+    pub fn devices(&self, folder: &str, prefixes: &[&str]) -> Vec<PathBuf> {
+        let mut devices = list_folder(&self.path(folder));
+        devices.retain(|device| {
+            let name = device.file_name().unwrap_or_default().to_string_lossy();
+            prefixes.iter().any(|prefix| name.starts_with(prefix))
+        });
+        devices
     }
 
     /// Whether any user runs `clutch run`, `perceive` or `control`.

@@ -1,4 +1,4 @@
-//! The TCP ports on which the machine can be reached from outside.
+//! What lies beyond loopback: other hosts, and the TCP ports on which the machine can be reached from outside.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -18,6 +18,11 @@ impl Platform {
         }
         ports
     }
+}
+
+/// Whether a URL's host, without its port, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// The port of one row of a table, if its socket listens beyond loopback.

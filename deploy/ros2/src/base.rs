@@ -8,7 +8,7 @@ use std::time::Duration;
 use clutch_bus::messages::{Header, Odometry, Twist};
 use clutch_bus::ros2::messages::TwistStamped;
 use clutch_bus::ros2::{self, Declaration, Name, Node};
-use clutch_bus::{Bus, BusError, CMD_VEL, Clock, GRASP, GRASPED, MonotonicClock, ODOMETRY, Subscriber, Time};
+use clutch_bus::{Bus, BusError, CMD_VEL, Clock, GRASP, GRASPED, MonotonicClock, ODOMETRY, Subscriber};
 use parking_lot::Mutex;
 
 /// A velocity of zero is repeated for this long. The topic is then left to others, such as a joystick.
@@ -72,11 +72,10 @@ fn pass_odometry(node: &Node, bus: &Bus, topic: &Name) -> Result<Declaration, Bu
     let is_refusing = AtomicBool::new(false);
     let name = topic.clone();
     node.subscribe(topic, move |odometry: Odometry| {
-        let age = ros2::fresh_age(odometry.header.stamp, ros2::date());
-        let was_refusing = is_refusing.swap(age.is_err(), Relaxed);
-        match age {
-            Ok(age) => {
-                let time = Time(MonotonicClock.now().0.saturating_sub(age));
+        let time = ros2::fresh_time(odometry.header.stamp);
+        let was_refusing = is_refusing.swap(time.is_err(), Relaxed);
+        match time {
+            Ok(time) => {
                 publisher.send(&Odometry::new(time, odometry.pose.into())).ok();
             }
             Err(stale) if !was_refusing => tracing::warn!("{name}: {stale}"),

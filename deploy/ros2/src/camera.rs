@@ -73,10 +73,8 @@ impl CameraTopics {
         let date = self.frame_dates.iter().find(|(sequence, _)| *sequence == snapshot.visibility.sequence);
         let Some(&(_, stamp)) = date.filter(|_| !snapshot.image.data.is_empty()) else { return };
         let header = Header { stamp, frame_id: frames.names.optical.into() };
-        self.info.send_if_wanted(|| {
-            let rig = Setup::from_json(&snapshot.setup.data).ok().and_then(|setup| setup.rig());
-            camera_info::of_snapshot(header.clone(), &snapshot, rig.as_ref())
-        });
+        self.info
+            .send_if_wanted(|| camera_info::of_snapshot(header.clone(), &snapshot, Setup::rig_of(&snapshot).as_ref()));
         if self.raw.is_wanted()
             && let Ok(image) = Image::decode_as_stored(&snapshot.image.data, "a picture")
         {

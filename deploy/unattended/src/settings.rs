@@ -1,8 +1,7 @@
 //! What the owner sets on the page. It is kept apart from the robot's configuration, since recordings carry that, and
 //! this holds passwords.
 
-use std::net::IpAddr;
-
+use clutch_platform::is_loopback;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -64,10 +63,8 @@ pub fn check_name(name: &str) -> Result<(), Error> {
 
 /// Nothing leaves this machine unencrypted, unless the owner has agreed to that.
 pub(crate) fn check_encryption(host: &str, is_encrypted: bool, has_consent: bool, remedy: &str) -> Result<(), Error> {
-    let is_loopback =
-        host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     let problem = format!("{host} is on another machine; {remedy}, or allow an unencrypted connection");
-    require(is_encrypted || is_loopback || has_consent, problem)
+    require(is_encrypted || is_loopback(host) || has_consent, problem)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use clutch_platform::is_loopback;
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota};
 
 use crate::api::{ApiError, PAIR_ROUTE, STOP_ROUTE};
@@ -127,7 +128,7 @@ fn check_site(request: &Request, peer: Peer) -> Result<(), ApiError> {
     let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
     let host = header(HOST.as_str()).unwrap_or_default();
     // A site can point its own name at 127.0.0.1. Over TLS that gains it nothing, since its name has no cookie.
-    if !peer.is_remote && !is_loopback(host) {
+    if !peer.is_remote && !host.parse().is_ok_and(|authority: Authority| is_loopback(authority.host())) {
         return Err(ApiError::new(StatusCode::FORBIDDEN, "open this page as localhost, or run `clutch web open`"));
     }
     let own_origin = format!("{}://{host}", if peer.is_remote { "https" } else { "http" });
@@ -140,12 +141,6 @@ fn check_site(request: &Request, peer: Peer) -> Result<(), ApiError> {
     } else {
         Err(ApiError::new(StatusCode::FORBIDDEN, "another site may not use this page"))
     }
-}
-
-fn is_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
-    let name = authority.host();
-    name == "localhost" || name.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 fn token(request: &Request) -> Option<&str> {

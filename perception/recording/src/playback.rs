@@ -313,7 +313,7 @@ fn load_inputs(snapshot: &Snapshot, frame: &mut Frame) -> Result<(), PhotoError>
 /// Fills a frame with a snapshot's image and results, for viewing. A snapshot has no masks.
 pub fn load_snapshot(snapshot: &Snapshot, frame: &mut Frame) -> Result<(), PhotoError> {
     load_inputs(snapshot, frame)?;
-    let rig = Setup::from_json(&snapshot.setup.data).ok().and_then(|setup| setup.rig());
+    let rig = Setup::rig_of(snapshot);
     frame.camera = rig.and_then(|rig| rig.camera(frame.size(), frame.body_pose));
     frame.sequence = snapshot.visibility.sequence;
     frame.tracked = true;

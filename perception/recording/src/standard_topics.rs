@@ -36,7 +36,7 @@ fn channel<M: Message>(key: &'static str) -> Channel {
 }
 
 pub(crate) fn encode(snapshot: &Snapshot) -> Vec<EncodedMessage<'static>> {
-    let rig = Setup::from_json(&snapshot.setup.data).ok().and_then(|setup| setup.rig());
+    let rig = Setup::rig_of(snapshot);
     let stamp = snapshot.visibility.header.stamp;
     let mut messages = Vec::new();
     let mut add = |channel, data| messages.push(EncodedMessage { channel, data });

@@ -62,8 +62,7 @@ impl Ros2Stream {
     /// Decodes a message, and gives its time of capture on our clock. It is `None` for a picture that came before.
     fn accept(&mut self, message: &ImageMessage) -> Result<Option<Time>, String> {
         let stamp = message.header().stamp;
-        let age = ros2::fresh_age(stamp, ros2::date()).map_err(|stale| stale.to_string())?;
-        let captured = Time(MonotonicClock.now().0.saturating_sub(age));
+        let captured = ros2::fresh_time(stamp).map_err(|stale| stale.to_string())?;
         if std::mem::replace(&mut self.last_stamp, stamp.into()) >= stamp.into() {
             return Ok(None);
         }

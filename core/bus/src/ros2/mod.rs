@@ -14,4 +14,4 @@ mod type_hash;
 pub use messages::Message;
 pub use node::{Declaration, Node, Publisher};
 pub use settings::{Distribution, Name, RouterEndpoint, Settings};
-pub use stamps::{DateConverter, StaleStamp, date, fresh_age};
+pub use stamps::{DateConverter, StaleStamp, date, fresh_time};

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::Time;
 use crate::messages::Stamp;
+use crate::{Clock, MonotonicClock, Time};
 
 /// A message from ROS counts only if its stamp is at most this old, and at most this far ahead of our own date.
 const MAX_AGE: Duration = Duration::from_millis(500);
@@ -27,8 +27,13 @@ pub fn date() -> Time {
 )]
 pub struct StaleStamp(f64);
 
-/// How old a message from ROS is on the `date`, if it is fresh.
-pub fn fresh_age(stamp: Stamp, date: Time) -> Result<Duration, StaleStamp> {
+/// The time on our own clock at which a message from ROS was stamped, if it is fresh.
+pub fn fresh_time(stamp: Stamp) -> Result<Time, StaleStamp> {
+    let age = fresh_age(stamp, date())?;
+    Ok(Time(MonotonicClock.now().0.saturating_sub(age)))
+}
+
+fn fresh_age(stamp: Stamp, date: Time) -> Result<Duration, StaleStamp> {
     let stamp = Time::from(stamp);
     let is_fresh = date.since(stamp) <= MAX_AGE && stamp.since(date) <= MAX_LEAD;
     if is_fresh { Ok(date.since(stamp)) } else { Err(StaleStamp(date.as_secs_f64() - stamp.as_secs_f64())) }

@@ -154,10 +154,10 @@ pub(super) fn permissions(system: &System) -> Vec<Finding> {
 
 /// The devices and folders that the robot must be able to read and write.
 fn needed_paths(system: &System) -> Vec<PathBuf> {
-    let mut paths = devices_in(system, "/dev", &DEVICE_PREFIXES);
+    let mut paths = system.platform.devices("/dev", &DEVICE_PREFIXES);
     // From JetPack 6 on, CUDA does not start without these.
     if system.platform.jetson().is_some() {
-        paths.extend(devices_in(system, "/dev/dri", &[RENDER_NODE_PREFIX]));
+        paths.extend(system.platform.devices("/dev/dri", &[RENDER_NODE_PREFIX]));
     }
     if let Ok(config) = system.config() {
         let robot = &config.robot;
@@ -171,12 +171,6 @@ fn needed_paths(system: &System) -> Vec<PathBuf> {
         paths.push(folders::nearest_existing(folder).into());
     }
     paths
-}
-
-fn devices_in(system: &System, folder: &str, prefixes: &[&str]) -> Vec<PathBuf> {
-    let devices = system.platform.path(folder).read_dir().into_iter().flatten().flatten();
-    let is_needed = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    devices.filter(|device| is_needed(&device.file_name().to_string_lossy())).map(|device| device.path()).collect()
 }
 
 /// The name of the group that may write to `path`, unless that is root's group.

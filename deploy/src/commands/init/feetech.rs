@@ -49,13 +49,9 @@ pub(super) fn find_port(given: Option<&Path>, servos: &[Servo]) -> Result<Option
 
 /// By the names that stay the same when they are plugged in again, where they have such names.
 fn usb_ports() -> Vec<PathBuf> {
-    let list = |folder: &str, prefixes: &[&str]| -> Vec<PathBuf> {
-        let entries = Platform::current().path(folder).read_dir().into_iter().flatten().flatten();
-        let is_port = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        entries.filter(|entry| is_port(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect()
-    };
-    let by_id = list("/dev/serial/by-id", &[""]);
-    if by_id.is_empty() { list("/dev", &["ttyACM", "ttyUSB"]) } else { by_id }
+    let platform = Platform::current();
+    let by_id = platform.devices("/dev/serial/by-id", &[""]);
+    if by_id.is_empty() { platform.devices("/dev", &["ttyACM", "ttyUSB"]) } else { by_id }
 }
 
 /// The file that is `given`, or else the first of LeRobot's that agrees with what the servos have stored.
