@@ -34,6 +34,7 @@ struct Attempt<Request: 'static, Response> {
     request: Request,
     deadline: Instant,
     was_connected: AtomicBool,
+    is_cancelled: AtomicBool,
     outcomes: mpsc::Sender<Option<Response>>,
 }
 
@@ -45,7 +46,15 @@ where
     /// The request is sent by [`Delivery::poll`], and never after `deadline`.
     pub fn new(address: Address, topic: &'static Topic<Request>, request: Request, deadline: Instant) -> Self {
         let (sender, outcomes) = mpsc::channel();
-        let attempt = Attempt { address, topic, request, deadline, was_connected: false.into(), outcomes: sender };
+        let attempt = Attempt {
+            address,
+            topic,
+            request,
+            deadline,
+            was_connected: false.into(),
+            is_cancelled: false.into(),
+            outcomes: sender,
+        };
         Self { attempt: Arc::new(attempt), outcomes, next_attempt: Instant::now() }
     }
 
@@ -60,6 +69,11 @@ where
         let response = self.outcomes.recv_timeout(timeout).ok()?;
         self.next_attempt = self.next_attempt.min(Instant::now() + RETRY_AFTER_FAILURE);
         response
+    }
+
+    /// Keeps the attempts that are still connecting from sending the request. Otherwise they go on until the deadline.
+    pub fn cancel(self) {
+        self.attempt.is_cancelled.store(true, Relaxed);
     }
 
     /// Whether any attempt has reached the listener.
@@ -77,6 +91,9 @@ impl<Request: Serialize, Response: DeserializeOwned> Attempt<Request, Response> 
 
     fn request_on(&self, bus: &Bus) -> Option<Response> {
         self.was_connected.store(true, Relaxed);
+        if self.is_cancelled.load(Relaxed) {
+            return None;
+        }
         // A sender that was frozen must not give an old order when it wakes.
         let time_left = self.deadline.checked_duration_since(Instant::now())?;
         bus.request(self.topic, &self.request, time_left.min(ATTEMPT_TIMEOUT)).unwrap_or_else(|error| {
@@ -110,5 +127,17 @@ mod tests {
         let _server = listener.serve(&NUMBERS, |number| 2 * number).unwrap();
         wait_until(|| delivery.poll(Duration::ZERO) == Some(42));
         assert!(delivery.was_connected());
+    }
+
+    #[test]
+    fn an_attempt_that_connects_after_the_cancellation_sends_nothing() {
+        let bus = Bus::open(None, None).unwrap();
+        let _server = bus.serve(&NUMBERS, |number| 2 * number).unwrap();
+        let unused = Address::Loopback(Endpoint { address: "127.0.0.1:1".parse().unwrap() });
+        let delivery = Delivery::<u32, u32>::new(unused, &NUMBERS, 21, Instant::now() + TIMEOUT);
+        let attempt = delivery.attempt.clone();
+        assert_eq!(attempt.request_on(&bus), Some(42));
+        delivery.cancel();
+        assert_eq!(attempt.request_on(&bus), None);
     }
 }

@@ -29,7 +29,13 @@ pub(crate) fn deliver(order: Order, address: &Address, limits: Limits, when_over
         if let Some(receipt) = delivery.poll(POLL_PERIOD) {
             return Ok(receipt);
         }
-        ensure!(!(limits.is_interrupted)(), "the wait for an answer was interrupted");
+        if (limits.is_interrupted)() {
+            // Any other order could arrive after the one that the caller gives next.
+            if order != Order::Stop {
+                delivery.cancel();
+            }
+            bail!("the wait for an answer was interrupted");
+        }
         if Instant::now() >= deadline {
             ensure!(delivery.was_connected(), advice(address));
             bail!("no controller answers at {address}; check that it runs");

@@ -17,6 +17,8 @@ use crate::order::deliver;
 
 /// How long a stop waits for a configuration file that does not open, as on a disk that hangs.
 const CONFIG_TIMEOUT: Duration = Duration::from_secs(1);
+/// A stop gets this long to be sent, however little time its caller has.
+const MIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Sends a stop. Unless it is obeyed, the receipt or the error also says whether it could be kept. That holds for an
 /// `address` that could not be found too. `config_file` may name the file in which to keep it.
@@ -26,6 +28,7 @@ pub fn send_stop(
     config_file: Option<&Path>,
     limits: Limits,
 ) -> Result<Receipt> {
+    let limits = Limits { timeout: limits.timeout.map(|timeout| timeout.max(MIN_TIMEOUT)), ..limits };
     let kept = LazyCell::new(|| {
         if is_remote {
             return "a stop cannot be kept across a network, so use the robot's stop button or its switch".into();

@@ -46,7 +46,7 @@ class Robot:
         """The emergency stop. It lasts until `release`, also across a restart, and can be sent after `close` too.
 
         Like `clutch send stop`, it keeps a stop that is not answered in a file, where a controller on this machine
-        will find it.
+        will find it. It tries for at least a second, whatever the `timeout`.
 
         Raises:
             StopError: It was not answered, or not carried out in full. The robot may still be moving.

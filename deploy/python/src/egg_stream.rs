@@ -1,6 +1,7 @@
 //! The eggs of each frame that a robot's camera takes.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -75,7 +76,8 @@ impl EggStream {
     fn next_frame(&self, limits: Limits) -> PyResult<Option<Sightings>> {
         let started = Instant::now();
         let mut last_connected = started;
-        while let Some(connection) = self.connection.upgrade() {
+        while let Some(connection) = self.connection.upgrade().filter(|connection| !connection.is_closed.load(Relaxed))
+        {
             if let Some(frame) = self.backlog.pop() {
                 return Ok(Some(frame));
             }

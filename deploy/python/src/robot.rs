@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clutch_bus::messages::{Order, Overview, Receipt};
 use clutch_bus::{Address, Bus};
@@ -32,6 +33,8 @@ pub struct Robot {
 pub struct Connection {
     overviews: OverviewWatch,
     pub bus: Bus,
+    /// Calls in other threads may outlast `close`.
+    pub is_closed: AtomicBool,
 }
 
 #[pymethods]
@@ -53,6 +56,8 @@ impl Robot {
 
     fn send(&self, py: Python<'_>, order: &str, timeout: Option<f64>) -> PyResult<String> {
         let order = order.parse().map_err(|_| PyValueError::new_err(format!("{order:?} is not an order")))?;
+        // A stop is sent even if the caller's time has run out.
+        let timeout = timeout.map(|seconds| if order == Order::Stop { seconds.max(0.0) } else { seconds });
         gil::wait(py, timeout, |limits| {
             let answer = match order {
                 Order::Stop => self.stop(limits),
@@ -81,7 +86,8 @@ impl Robot {
     }
 
     fn close(&self, py: Python<'_>) {
-        let connection = self.connection.lock().take();
+        let Some(connection) = self.connection.lock().take() else { return };
+        connection.is_closed.store(true, Relaxed);
         py.detach(|| drop(connection));
     }
 }
@@ -117,7 +123,7 @@ impl Robot {
 impl Connection {
     fn open(address: &Address) -> anyhow::Result<Self> {
         let bus = Bus::connect(address.clone())?;
-        Ok(Self { overviews: OverviewWatch::start(&bus, address)?, bus })
+        Ok(Self { overviews: OverviewWatch::start(&bus, address)?, bus, is_closed: false.into() })
     }
 }
 

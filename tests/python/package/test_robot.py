@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,21 @@ def test_a_slow_reader_loses_the_oldest_frames(cli: Clutch, robot: clutch.Robot,
     assert list(slow) == []
     with pytest.raises(clutch.RobotError, match="closed"):
         robot.status()
+
+
+def test_closing_ends_the_streams_of_all_threads(robot: clutch.Robot) -> None:
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(list, robot.eggs()) for _ in range(3)]
+        assert not wait(readers, timeout=0.2).done
+        robot.close()
+        assert [reader.result() for reader in readers] == [[], [], []]
+
+
+def test_a_stop_is_sent_even_if_its_time_has_run_out(cli: Clutch, robot: clutch.Robot) -> None:
+    cli.start("control")
+    robot.status(timeout=MAX_WAIT)
+    robot.stop(timeout=-1)
+    assert robot.status(timeout=MAX_WAIT).state == "stopped"
 
 
 def test_an_unanswered_stop_is_loud_and_is_kept(cli: Clutch, robot: clutch.Robot, state: Path) -> None:
