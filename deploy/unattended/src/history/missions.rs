@@ -86,7 +86,7 @@ impl History {
     }
 
     /// The missions that began at this time or later, newest first.
-    pub fn missions_since(&self, time: Timestamp) -> Result<Vec<Mission>, Error> {
+    fn missions_since(&self, time: Timestamp) -> Result<Vec<Mission>, Error> {
         self.select("started >= ? ORDER BY id DESC", [time.as_second()])
     }
 
@@ -101,13 +101,17 @@ impl History {
         self.read(|connection| connection.query_row(query, params![mission, egg], |row| row.get(0)).optional())
     }
 
-    /// The last `count` days up to that of `now`, oldest first.
+    /// The missions of the last `count` days up to that of `now`.
+    pub fn missions_of_days(&self, now: &Zoned, count: u16) -> Result<Vec<Mission>, Error> {
+        self.missions_since(now.time_zone().to_timestamp(first_day(now, count).into()).unwrap_or_default())
+    }
+
+    /// The totals of those days, oldest first.
     pub fn days(&self, now: &Zoned, count: u16) -> Result<Vec<DayTotal>, Error> {
-        let first = now.date().saturating_sub(Span::new().days(count.max(1) - 1));
-        let dates = first.series(Span::new().days(1)).take(count.into());
+        let dates = first_day(now, count).series(Span::new().days(1)).take(count.into());
         let mut days: Vec<DayTotal> = dates.map(|date| DayTotal { date, collected: 0, unconfirmed: 0 }).collect();
         let zone = now.time_zone();
-        for mission in self.missions_since(zone.to_timestamp(first.into()).unwrap_or_default())? {
+        for mission in self.missions_of_days(now, count)? {
             let date = mission.started.map(|time| zone.to_datetime(time).date());
             if let Some(day) = days.iter_mut().find(|day| Some(day.date) == date) {
                 day.collected += mission.count(Fate::Collected) as u32;
@@ -178,6 +182,10 @@ fn to_mission(row: &Row) -> rusqlite::Result<Mission> {
 
 fn to_egg(row: &Row) -> rusqlite::Result<Egg> {
     Ok(Egg { position: [row.get(0)?, row.get(1)?], fate: row.get(2)?, has_photo: row.get(3)?, photo: None })
+}
+
+fn first_day(now: &Zoned, count: u16) -> Date {
+    now.date().saturating_sub(Span::new().days(count.max(1) - 1))
 }
 
 /// Gives the mission's id. Replacing its row deletes its old eggs too.

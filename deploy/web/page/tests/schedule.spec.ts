@@ -41,6 +41,35 @@ test("a schedule is added, changed, switched and deleted, and its name stays tex
   expect((await saved()).schedules).toEqual([]);
 });
 
+test("an open form keeps to its schedule and its switch, and undoes no other device's change", async ({
+  page,
+  program,
+}) => {
+  const saved = async () => (await program.get<Schedules>("schedules")).schedules;
+  const store = (names: string[]) => {
+    const schedules = names.map((name) => ({ name, time: "06:30", days: ["mon"], enabled: true }));
+    return page.request.put("/api/schedules", { data: { time_zone: "Europe/Berlin", schedules } });
+  };
+  await store(["First", "Second", "Third"]);
+  await page.goto("/#/schedule");
+  await button(page, "Edit Second").click();
+  await page.getByRole("textbox", { name: "Name" }).fill("Changed");
+  await button(page, "Delete First").click();
+  await button(page, "Delete").click();
+  await expect(page.getByRole("switch")).toHaveCount(2);
+  await page.getByRole("switch", { name: "Second" }).click();
+  await expect(page.getByRole("switch", { name: "Second" })).not.toBeChecked();
+  await button(page, "Save").click();
+  await expect(page.getByRole("switch", { name: "Changed" })).not.toBeChecked();
+  expect(await saved()).toMatchObject([{ name: "Changed" }, { name: "Third", enabled: true }]);
+
+  await store(["Third", "Elsewhere"]);
+  await page.getByRole("switch", { name: "Third" }).click();
+  await expect(page.getByRole("alert")).toContainText("another device");
+  await expect(page.getByRole("switch", { name: "Elsewhere" })).toBeVisible();
+  expect(await saved()).toMatchObject([{ name: "Third", enabled: true }, { name: "Elsewhere" }]);
+});
+
 test("a robot that does not know the time is offered this device's", async ({ page }) => {
   // The computer's clock is right, and a test must not set it.
   let time: string | null = null;

@@ -18,6 +18,12 @@ test("every screen is accessible in light and dark, and can stop and release @bo
   }
 });
 
+test("Stop acts when it is touched, and does not wait for a click", async ({ page, pointer }) => {
+  await page.goto("/");
+  await pointer.press(button(page, "Stop"), [0.5, 0.5]);
+  await expect(headline(page)).toHaveText("Stopped");
+});
+
 test("Stop is the keyboard's first control, and a new screen gives its heading the focus @both", async ({ page }) => {
   await page.goto("/");
   await expect(headline(page)).toHaveText("At home");

@@ -6,7 +6,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use clutch_unattended::history::{Mission, to_csv};
 use clutch_unattended::in_plain_words;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -82,9 +82,9 @@ pub(super) async fn days(State(app): State<App>, Query(period): Query<Period>) -
 /// Where eggs were found.
 pub(super) async fn places(State(app): State<App>, Query(period): Query<Period>) -> Answer {
     blocking(app, move |app| {
-        let since =
-            end(app)?.unwrap_or_default().checked_sub(SignedDuration::from_hours(24 * i64::from(period.days())))?;
-        let eggs = app.context.history.lock().missions_since(since)?.into_iter().flat_map(|mission| mission.eggs);
+        let end = end(app)?.unwrap_or_default().to_zoned(app.context.settings().zone());
+        let missions = app.context.history.lock().missions_of_days(&end, period.days())?;
+        let eggs = missions.into_iter().flat_map(|mission| mission.eggs);
         Ok(Json(eggs.map(|egg| json!({"position": egg.position, "fate": egg.fate})).collect()))
     })
     .await

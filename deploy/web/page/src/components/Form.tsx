@@ -53,7 +53,7 @@ export function Field({ label, hint, children }: FieldProps) {
 
 type InputProps = Pick<
   InputHTMLAttributes,
-  "required" | "placeholder" | "maxLength" | "min" | "max" | "step" | "list" | "autocomplete"
+  "required" | "placeholder" | "maxLength" | "min" | "max" | "step" | "autocomplete"
 >;
 
 interface TextFieldProps extends Labelled, Binding<string>, InputProps {

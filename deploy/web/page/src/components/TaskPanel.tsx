@@ -27,7 +27,9 @@ const STATES: Record<Task["state"], { text: string; tone: Tone }> = {
 export function TaskPanel({ screen }: { screen: TaskScreen }) {
   const task = useLiveState()?.task;
   const dismissed = dismissedTask.use();
-  if (!task || task.id === dismissed || TASKS[task.kind].screen !== screen) return null;
+  // After a restart of the server, a new task can have the id of a dismissed one.
+  const isDismissed = task?.id === dismissed && task?.state !== "running";
+  if (!task || isDismissed || TASKS[task.kind].screen !== screen) return null;
   return <Panel key={task.id} task={task} />;
 }
 

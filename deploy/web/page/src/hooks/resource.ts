@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useLink } from "./live";
 
 export interface Resource<T> {
@@ -8,6 +8,8 @@ export interface Resource<T> {
   reload: () => void;
   /** For a change that the server has confirmed. */
   update: (change: (value: T) => T) => void;
+  /** For a request that replaces all of `value`. It is refused if that would undo a change which is not shown yet. */
+  overwrite: (save: () => Promise<unknown>) => Promise<void>;
 }
 
 /** Loads something, and loads it again when one of `inputs` changes or the link comes back. */
@@ -15,6 +17,7 @@ export function useResource<T>(load: () => Promise<T>, inputs: unknown[] = []): 
   const [{ value, error }, setLoaded] = useState<{ value?: T; error?: string }>({});
   const [reloads, setReloads] = useState(0);
   const { reconnections } = useLink();
+  const lastSave = useRef<Promise<unknown>>(Promise.resolve());
 
   useEffect(() => {
     let isWanted = true;
@@ -27,7 +30,21 @@ export function useResource<T>(load: () => Promise<T>, inputs: unknown[] = []): 
     };
   }, [reloads, reconnections, ...inputs]);
 
+  async function saveIfCurrent(save: () => Promise<unknown>) {
+    const isCurrent = JSON.stringify(await load()) === JSON.stringify(value);
+    if (isCurrent) await save();
+    setLoaded({ value: await load() });
+    if (!isCurrent) throw new Error("This has just been changed, perhaps on another device. Check it, and try again.");
+  }
+
+  function overwrite(save: () => Promise<unknown>) {
+    const saving = lastSave.current.then(() => saveIfCurrent(save));
+    lastSave.current = saving.catch(() => {});
+    return saving;
+  }
+
   return {
+    overwrite,
     value,
     error,
     reload: () => setReloads((count) => count + 1),

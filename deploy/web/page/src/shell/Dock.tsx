@@ -48,7 +48,8 @@ export function Dock({ screen }: { screen: string }) {
         {headline}
       </p>
       {state?.robot && ORDERS.release.applies(state.robot) && <OrderButton order="release" />}
-      <button type="button" class="stop" onClick={stop}>
+      {/* A browser sends no click while another finger is down, or after the finger has slid. */}
+      <button type="button" class="stop" onPointerDown={stop} onClick={stop}>
         <Icon name="stop" />
         Stop
       </button>

@@ -20,11 +20,7 @@ const TIMING = { periodMs: 1000, maxAgeMs: 4000 };
 
 export function MapScreen() {
   const pen = useResource(api.pen, [useTaskPhase()]);
-
-  async function saveZones(zones: Polygon[]) {
-    await api.setKeepOut(zones);
-    pen.update((pen) => pen && { ...pen, keep_out: zones });
-  }
+  const saveZones = (zones: Polygon[]) => pen.overwrite(() => api.setKeepOut(zones));
 
   return (
     <Screen title="Map">

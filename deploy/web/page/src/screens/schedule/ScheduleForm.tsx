@@ -26,7 +26,7 @@ export function ScheduleForm({ title, schedule, onSave, onClose }: Props) {
 
   async function save() {
     if (days.length === 0) throw new Error("Choose at least one day.");
-    await onSave({ ...draft, name: draft.name.trim() });
+    await onSave({ ...draft, name: draft.name.trim(), enabled: schedule.enabled });
   }
 
   return (

@@ -9,6 +9,7 @@ import { Loaded } from "../../components/Loaded";
 import { Screen } from "../../components/Screen";
 import { timeOfDay } from "../../format";
 import { useAction } from "../../hooks/action";
+import { useLink } from "../../hooks/live";
 import { useResource } from "../../hooks/resource";
 import { Charging } from "./Charging";
 import { ClockWarning, DEVICE_TIME_ZONE, TimeZone } from "./Clock";
@@ -17,12 +18,10 @@ import { describeDays } from "./weekdays";
 
 export function ScheduleScreen() {
   const settings = useResource(api.schedules);
+  const robotZone = useLink().timeZone ?? DEVICE_TIME_ZONE;
 
-  async function save(old: Schedules, change: Partial<Schedules>) {
-    const changed = { ...old, time_zone: old.time_zone ?? DEVICE_TIME_ZONE, ...change };
-    await api.setSchedules(changed);
-    settings.update(() => changed);
-  }
+  const save = (old: Schedules, change: Partial<Schedules>) =>
+    settings.overwrite(() => api.setSchedules({ ...old, time_zone: old.time_zone ?? DEVICE_TIME_ZONE, ...change }));
 
   return (
     <Screen title="Schedule">
@@ -32,7 +31,7 @@ export function ScheduleScreen() {
         {(value) => (
           <div class="columns wide-first">
             <ScheduleList schedules={value.schedules} onChange={(schedules) => save(value, { schedules })} />
-            <TimeZone zone={value.time_zone ?? DEVICE_TIME_ZONE} onChange={(time_zone) => save(value, { time_zone })} />
+            <TimeZone zone={value.time_zone ?? robotZone} onChange={(time_zone) => save(value, { time_zone })} />
           </div>
         )}
       </Loaded>
@@ -57,6 +56,7 @@ function ScheduleList({
         <ul class="list">
           {schedules.map((schedule) => (
             <ScheduleRow
+              key={`${schedule.name} ${schedule.time} ${schedule.days}`}
               schedule={schedule}
               onChange={(changed) => replace(schedule, [changed])}
               onDelete={() => replace(schedule, [])}

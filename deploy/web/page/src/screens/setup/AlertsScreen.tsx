@@ -35,7 +35,11 @@ function WebhookForm({ webhook: { settings, has_token, error }, onSaved }: { web
     onSaved();
   }
 
-  const sendTest = () => api.testWebhook().then(() => notify("The test was delivered."));
+  async function saveAndTest() {
+    await save(draft);
+    await api.testWebhook();
+    notify("The test was delivered.");
+  }
 
   return (
     <Card
@@ -79,7 +83,7 @@ function WebhookForm({ webhook: { settings, has_token, error }, onSaved }: { web
         </Button>
         {settings && (
           <div class="buttons">
-            <Button disabled={action.isBusy} onClick={() => action.run(sendTest)}>
+            <Button disabled={action.isBusy} onClick={() => action.run(saveAndTest)}>
               Send a test
             </Button>
             <Button disabled={action.isBusy} onClick={() => action.run(() => save(null))}>
