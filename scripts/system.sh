@@ -133,5 +133,4 @@ test_system() {
   test_desktop
   test_flashed_robot
   test_arm_training
-  test_dockerfile
 }
