@@ -22,6 +22,8 @@ await() {
 }
 sees() { await out '"eggs"'; }
 passed() { echo "passed: $*"; forget; }
+# Ends the last `perceive &`, whose last lines must not be taken for those of the next.
+end() { kill $!; wait $! || fail "it did not end well"; forget; }
 
 perceive --size 640x360 &
 await log 'there is no camera' && await out '"blind":"lost"'
@@ -50,15 +52,14 @@ sees && passed "an unplugged camera is opened again"
 until rmmod vivid 2>/dev/null; do v4l2-ctl --set-ctrl disconnect=1 2>/dev/null; usleep 100000; done
 forget && await out '"blind":"lost"' && plug_in && back=$(now) && sees
 passed "a camera whose node went away gave results $(($(now) - back))0 ms after its return"
-kill $!
-wait $! || fail "it did not end well"
+end
 
 # The first attempt fails after the gain was fixed, and must not leave it so.
 set_control inject_vidioc_streamon_error=1
 perceive --gain 77 &
 await log 'video0: failed' && sees
 v4l2-ctl --get-ctrl gain | grep -q 77 || fail "the gain was not set"
-kill $! && wait
+end
 v4l2-ctl --get-ctrl gain_automatic | grep -q 1 || fail "the gain stayed fixed"
 (perceive --gain 999) && fail "an impossible gain was taken"
 await log 'has its gain from 0 to 255'
@@ -70,7 +71,7 @@ other=$!
 until [ "$(grep -c video0 /proc/$other/maps)" -gt 0 ]; do usleep 50000; done
 perceive &
 await log 'is in use' && kill $other && sees && passed "a camera in use is waited for"
-kill $! && wait
+end
 
 # Each format must show the same eggs as RGB, to the tiny network, in padded rows as in packed ones.
 set_control osd_text_mode=2
