@@ -98,6 +98,7 @@ fn what_cannot_work_is_refused_and_leaves_no_files() {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn labels_of_eggs_alone_cost_no_hens_and_a_killed_run_resumes_to_the_same_model() {
     let dir = dir_with_set(EGG_LABELS_ONLY);
     // The report must escape this name.
@@ -204,6 +205,7 @@ fn count_egg_reports(dir: &TestDir, arguments: &str) -> EggReports {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn a_recording_of_the_empty_coop_cures_its_false_eggs() {
     let dir = TestDir::default();
     for seed in 0..14 {
@@ -338,6 +340,7 @@ fn chosen_frames_come_back_in_from_labelme_and_from_cvat() {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn a_recording_without_labels_teaches_the_eggs_that_the_model_found_in_it() {
     let dir = TestDir::default();
     let endpoint = free_endpoint();

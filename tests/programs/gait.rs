@@ -19,6 +19,7 @@ fn assert_works(stats: &Value, min_speed: f64) {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn learning_speeds_the_first_trot_up_and_writes_a_gait_that_is_read_back() {
     let dir = TestDir::default();
     let lines = dir.clutch("gait --json --generations 8 --checks 3 --out robot.toml").expect_success().json_lines();

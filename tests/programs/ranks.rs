@@ -111,6 +111,7 @@ fn ranks_in_two_network_namespaces_train_together() {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn a_rank_that_dies_or_freezes_is_named_and_the_run_resumes_on_another_number() {
     let dir = dir_with_training_set("steps = 100000\ncheckpoint_every = 2");
     for (launcher, signal, rank, report) in [
