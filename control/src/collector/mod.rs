@@ -299,6 +299,10 @@ impl Collector {
         if let Some(ending) = mission.ending() {
             return Ok(Decision::End(ending));
         }
+        // A near hen lets the robot turn away, but not begin a pick.
+        if hold.is_some() && grasp.is_some() {
+            return Ok(Decision::wait(grasp));
+        }
         if let Some(Grasp { action: Grasp::STOW, pocket, .. }) = grasp
             && machine.saved.used_pockets.insert(pocket)
         {

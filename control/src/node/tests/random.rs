@@ -351,6 +351,12 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// In this sequence a hen comes while the robot settles before an egg.
+#[test]
+fn no_pick_begins_while_a_hen_is_near() {
+    Trial::new(Arc::new(Bus::open(None, None).unwrap()), 1746).run();
+}
+
 #[test]
 fn the_rules_hold_under_random_orders_faults_and_restarts() {
     let bus = Arc::new(Bus::open(None, None).unwrap());
