@@ -16,7 +16,7 @@ test_full() {
   local task
   need_root
   # Two tasks must not install the same thing at once.
-  need_libtorch
+  (need_libtorch)
   rm -rf "$full_logs" && mkdir -p "$full_logs"
   # Ctrl-C does not reach what runs in the background.
   trap 'trap - INT TERM && kill 0' INT TERM
