@@ -58,8 +58,19 @@ impl Progress {
         }
     }
 
+    fn lags(&self) -> bool {
+        self.achieved < MIN_ACHIEVED_SHARE * self.demanded
+    }
+
     fn has_stalled(&self, top_speed: f64) -> bool {
-        self.demanded > MIN_DEMAND_SHARE * top_speed * WINDOW && self.achieved < MIN_ACHIEVED_SHARE * self.demanded
+        self.demanded > MIN_DEMAND_SHARE * top_speed * WINDOW && self.lags()
+    }
+
+    /// A steady motion that lags goes on being counted, since it may be too slow to judge in one window.
+    fn begin_window(&mut self) {
+        if !self.lags() || self.steady_for < WINDOW - RESPONSE_TIME {
+            *self = Self::default();
+        }
     }
 }
 
@@ -99,7 +110,9 @@ impl StallDetector {
                 tracing::debug!(?window, "the odometry does not follow the commands");
                 self.has_stalled = true;
             }
-            *window = Window::default();
+            window.seconds = 0.0;
+            window.forward.begin_window();
+            window.turn.begin_window();
         }
     }
 
@@ -168,5 +181,11 @@ mod tests {
         assert!(!is_stalled(|step| if step / 15 % 2 == 0 { 0.8 } else { -0.8 }, 1.0));
         assert!(!is_stalled(|_| 0.8, 1.0));
         assert!(is_stalled(|_| 0.8, 0.1));
+    }
+
+    #[test]
+    fn a_slow_motion_stalls_too() {
+        assert!(is_stalled(|_| 0.12, 0.0));
+        assert!(!is_stalled(|_| 0.12, 0.5));
     }
 }
