@@ -25,6 +25,9 @@ pub struct SavedState {
     pub(crate) fault: Option<String>,
     /// It is cleared before a mission's first step, and set again when a mission ends at home.
     pub(crate) at_home: bool,
+    /// Where it stands then. Without this, each mission would add its own error in parking to the next one's pose.
+    #[serde(default)]
+    pub(crate) home_offset: HomeOffset,
     /// The pockets that may hold an egg. Each is listed before the arm sets off for it.
     pub(crate) used_pockets: BTreeSet<u8>,
     /// Whether the charging socket has ever shown a plug.
@@ -35,6 +38,13 @@ pub struct SavedState {
     pub(crate) odometry: OdometryCorrection,
 }
 
+/// A pose in the frame of the home pose, in metres and radians.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HomeOffset {
+    pub(crate) position: [f64; 2],
+    pub(crate) heading: f64,
+}
+
 impl Default for SavedState {
     /// A new robot, which has been put down at home.
     fn default() -> Self {
@@ -43,6 +53,7 @@ impl Default for SavedState {
             paused: false,
             fault: None,
             at_home: true,
+            home_offset: HomeOffset::default(),
             used_pockets: BTreeSet::new(),
             has_seen_plug: false,
             odometry: OdometryCorrection::default(),
@@ -72,6 +83,12 @@ impl SavedState {
         self.fault = state.fault().map(Fault::to_string);
     }
 
+    /// The owner has put the robot down at home.
+    pub(crate) fn place_at_home(&mut self) {
+        self.at_home = true;
+        self.home_offset = HomeOffset::default();
+    }
+
     /// The first empty pocket of a basket that has so many.
     pub(crate) fn free_pocket(&self, pockets: u8) -> Option<u8> {
         (0..pockets).find(|pocket| !self.used_pockets.contains(pocket))
@@ -98,7 +115,7 @@ impl MemoryStore {
     /// As after the orders `placed` and `release`, for a robot whose controller is about to be replaced. A stop stays.
     pub fn place_at_home(&self) {
         let saved = &mut *self.0.lock();
-        saved.at_home = true;
+        saved.place_at_home();
         saved.paused = saved.stopped;
         saved.fault = None;
     }

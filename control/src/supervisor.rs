@@ -275,7 +275,7 @@ impl Machine {
         match order {
             Order::Emptied => self.saved.used_pockets.clear(),
             Order::Placed => {
-                self.saved.at_home = true;
+                self.saved.place_at_home();
                 self.situation.phase = Phase::NoMission;
             }
             Order::Stop | Order::Release | Order::Start | Order::Pause | Order::Home | Order::Drive => {}

@@ -420,6 +420,7 @@ impl Collector {
     fn record_ending(&mut self, ending: Ending, machine: &mut Machine) {
         if let (Ending::AtHome(_), Some(mission)) = (ending, &self.mission) {
             machine.saved.at_home = true;
+            machine.saved.home_offset = mission.home_offset();
             machine.saved.odometry = mission.odometry_correction();
         }
         self.waits.end_mission();

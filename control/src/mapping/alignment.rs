@@ -31,6 +31,6 @@ pub(super) fn with_pen(markers: &BTreeMap<u32, DVec2>, pen: &Pen) -> DAffine2 {
         .collect();
     match RigidFit::of(&pairs) {
         Some(fit) if fit.error < MAX_MARKER_SHIFT => fit.motion,
-        _ => DAffine2::from_angle_translation(pen.home.heading, pen.home.position.into()),
+        _ => pen.pen_from_home(),
     }
 }

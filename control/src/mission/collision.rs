@@ -95,7 +95,7 @@ mod tests {
         let home = HomePose { position: [1.0, 1.0], heading: 0.0 };
         let mut pen = Pen::new(vec![[0.0, 0.0], [2.0, 0.0], [2.0, 2.0], [0.0, 2.0]], home);
         pen.obstacles = obstacles.into();
-        WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, Default::default())
+        WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, &Default::default())
     }
 
     #[test]

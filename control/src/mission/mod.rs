@@ -157,7 +157,7 @@ impl Mission {
     /// Begins a mission for a robot that stands. If it is not at home, the markers must tell it where it is.
     pub(crate) fn new(setup: &MissionSetup, body_pose: BodyPose, saved: &SavedState) -> Self {
         Self {
-            world: WorldModel::new(setup, body_pose, saved.odometry),
+            world: WorldModel::new(setup, body_pose, saved),
             speeds: setup.speeds,
             task: Task::look_around(0.0),
             planner: Planner::new(setup.executor.clone()),

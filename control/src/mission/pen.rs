@@ -1,7 +1,7 @@
 //! What the mission is told of the pen.
 
 use clutch_geometry::polygon;
-use glam::DVec2;
+use glam::{DAffine2, DVec2};
 
 /// A pen. Its owner chooses its frame, with z up. Lengths are in metres.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,5 +97,9 @@ impl Pen {
 
     pub(super) fn home_position(&self) -> DVec2 {
         self.home.position.into()
+    }
+
+    pub(crate) fn pen_from_home(&self) -> DAffine2 {
+        DAffine2::from_angle_translation(self.home.heading, self.home_position())
     }
 }

@@ -83,7 +83,7 @@ impl Planner {
 pub fn time_plan(pen: Pen, config: MissionConfig) -> Duration {
     let speeds = TopSpeeds { forward: config.max_speed, sideways: 0.0, turn: config.max_turn_rate };
     let setup = MissionSetup::new(MissionKind::Collect, pen, config, speeds, Scheduling::Lockstep);
-    let mut world = WorldModel::new(&setup, BodyPose::ORIGIN, Default::default());
+    let mut world = WorldModel::new(&setup, BodyPose::ORIGIN, &Default::default());
     world.floor.reset(setup.pen.home_position(), Pen::MAX_DIAGONAL);
     let started = Instant::now();
     Planner::new(setup.executor).request(&world, Objective::Search { is_hen_near: false }, None);

@@ -144,7 +144,7 @@ mod tests {
         let home = HomePose { position: [0.5, 0.5], heading: 0.0 };
         let mut pen = Pen::new(vec![[0.0, 0.0], [length, 0.0], [length, width], [0.0, width]], home);
         pen.keep_out = keep_out.into();
-        WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, Default::default())
+        WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, &Default::default())
     }
 
     #[test]
@@ -168,7 +168,7 @@ mod tests {
     fn a_mapped_outline_leaves_a_cell_more_room_and_a_keep_out_zone_leaves_none() {
         let mut pen = Pen::clone(&world_in(3.0, 2.0, &[vec![[1.0, 0.0], [1.2, 0.0], [1.2, 1.2], [1.0, 1.2]]]).pen);
         pen.outline_tolerance = 0.05;
-        let mut world = WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, Default::default());
+        let mut world = WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, &Default::default());
         world.floor.reset(DVec2::ZERO, 10.0);
         let map = PlanningMap::new(&world, RestingHens::WaitFor);
         let can_stand_at = |x| map.paths.cost(map.grid.cell_at(dvec2(x, 0.6))).is_some();

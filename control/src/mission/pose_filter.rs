@@ -8,7 +8,6 @@ use clutch_geometry::BodyPose;
 use glam::{DAffine2, DVec2, dvec2};
 use nalgebra::{Matrix5, Vector5};
 
-use super::Pen;
 use super::marker_map::MarkerMap;
 use super::noise::{OdometryStdDevs, marker_std_devs, odometry_std_devs};
 use crate::{OdometryCorrection, PointPair, RigidFit};
@@ -82,9 +81,9 @@ pub(super) struct PoseFilter {
 }
 
 impl PoseFilter {
-    pub(super) fn at_home(pen: &Pen, body_pose: BodyPose, correction: OdometryCorrection) -> Self {
+    pub(super) fn new(pen_from_robot: DAffine2, body_pose: BodyPose, correction: OdometryCorrection) -> Self {
         Self {
-            pen_from_robot: DAffine2::from_angle_translation(pen.home.heading, pen.home_position()),
+            pen_from_robot,
             correction: correction.clamped(),
             odometry_from_robot: planar_pose(body_pose),
             covariance: covariance_of(INITIAL_STD_DEVS),

@@ -10,6 +10,7 @@ use super::pose_filter::heading;
 use super::{Mission, MissionKind, MissionSetup, Purpose, Task};
 use crate::grid::RESOLUTION;
 use crate::orders::Phase;
+use crate::saved_state::HomeOffset;
 use crate::{Activity, Ending, OdometryCorrection};
 
 /// The status reports a stall for this many seconds.
@@ -49,6 +50,12 @@ impl Mission {
         let pen_from_robot = self.world.pose_filter.pen_from_robot();
         let DVec2 { x, y } = pen_from_robot.translation;
         BodyPose::from_angles(Point::new(x, y, 0.0), heading(pen_from_robot), 0.0, 0.0)
+    }
+
+    /// The same pose, from home.
+    pub(crate) fn home_offset(&self) -> HomeOffset {
+        let home_from_robot = self.world.pen.pen_from_home().inverse() * self.world.pose_filter.pen_from_robot();
+        HomeOffset { position: home_from_robot.translation.into(), heading: heading(home_from_robot) }
     }
 
     /// The waypoints that are still ahead, in the pen's frame.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clutch_bus::messages::{HenTrack, Markers, OccupancyGrid, Tracks};
 use clutch_geometry::{BodyPose, polygon};
-use glam::DVec2;
+use glam::{DAffine2, DVec2};
 
 use super::egg_map::{EggId, EggMap};
 use super::floor_map::FloorMap;
@@ -14,7 +14,8 @@ use super::obstacle_map::ObstacleMap;
 use super::pose_filter::PoseFilter;
 use super::{MissionConfig, MissionKind, MissionSetup, Pen};
 use crate::floor_frame::{FloorFrame, Shown};
-use crate::{OdometryCorrection, Recall};
+use crate::saved_state::HomeOffset;
+use crate::{OdometryCorrection, Recall, SavedState};
 
 /// The share of its radius that the robot keeps from unseen floor. It walks only forwards, and so sees the floor first.
 pub(super) const UNSEEN_RADIUS_SHARE: f64 = 0.7;
@@ -42,16 +43,20 @@ pub(super) struct WorldModel {
 }
 
 impl WorldModel {
-    /// `learnt` is what earlier missions have learnt. Without markers nothing could correct it, so it is not used.
-    pub(super) fn new(setup: &MissionSetup, body_pose: BodyPose, learnt: OdometryCorrection) -> Self {
-        let correction = if setup.pen.markers.is_empty() { OdometryCorrection::default() } else { learnt };
+    /// For a robot that stands where the last mission left it.
+    pub(super) fn new(setup: &MissionSetup, body_pose: BodyPose, saved: &SavedState) -> Self {
+        // Without markers nothing could correct what was learnt of the odometry, so it is not used.
+        let correction = if setup.pen.markers.is_empty() { OdometryCorrection::default() } else { saved.odometry };
+        // A new map has its home where the robot stands.
+        let offset = if setup.kind == MissionKind::Explore { HomeOffset::default() } else { saved.home_offset };
+        let home_from_robot = DAffine2::from_angle_translation(offset.heading, offset.position.into());
         let mut floor = setup.floor.clone();
         floor.reset(setup.pen.home_position(), setup.config.reach);
         Self {
             kind: setup.kind,
             pen: setup.pen.clone(),
             config: setup.config,
-            pose_filter: PoseFilter::at_home(&setup.pen, body_pose, correction),
+            pose_filter: PoseFilter::new(setup.pen.pen_from_home() * home_from_robot, body_pose, correction),
             obstacles: ObstacleMap::new(floor.grid, &setup.pen),
             floor,
             eggs: EggMap::new(setup.config.egg_width),

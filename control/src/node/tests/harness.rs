@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clutch_bus::messages::{FrameSource, Order, Overview, Receipt, Status, Twist};
 use clutch_bus::{Bus, CMD_VEL, Clock, Subscriber, Time};
-use glam::{DAffine2, DVec2};
+use glam::DVec2;
 use parking_lot::Mutex;
 
 use super::perceiver::{FakePerceiver, in_view};
@@ -96,7 +96,7 @@ impl Harness {
         });
         let mut harness = Self {
             node: None,
-            robot: Arc::new(Mutex::new(FakeRobot::new(pen.as_ref().map(home_pose).unwrap_or_default(), eggs))),
+            robot: Arc::new(Mutex::new(FakeRobot::new(pen.as_ref().map(Pen::pen_from_home).unwrap_or_default(), eggs))),
             pen,
             disk: FakeDisk::default(),
             is_plugged_in: Arc::default(),
@@ -233,16 +233,12 @@ impl Harness {
 
     /// The true distance, in metres.
     pub(super) fn distance_from_home(&self) -> f64 {
-        self.robot.lock().pen_from_robot.translation.distance(home_pose(self.pen.as_ref().unwrap()).translation)
+        self.robot.lock().pen_from_robot.translation.distance(self.pen.as_ref().unwrap().pen_from_home().translation)
     }
 
     pub(super) fn carry_home(&self) {
         if let Some(pen) = &self.pen {
-            self.robot.lock().pen_from_robot = home_pose(pen);
+            self.robot.lock().pen_from_robot = pen.pen_from_home();
         }
     }
-}
-
-fn home_pose(pen: &Pen) -> DAffine2 {
-    DAffine2::from_angle_translation(pen.home.heading, pen.home.position.into())
 }

@@ -21,6 +21,7 @@ use harness::{Harness, Hen, OWN_CAMERA};
 use super::*;
 use crate::body::{Base, BaseCommand, RemoteBase};
 use crate::fixtures::{square_pen, square_pen_with_markers};
+use crate::mission::planar_pose;
 use crate::{BatteryLevel, Ending, Fault, Intent, Recall};
 
 const EGGS: [DVec2; 3] = [dvec2(1.4, 0.6), dvec2(0.9, 1.5), dvec2(1.5, 1.4)];
@@ -70,6 +71,27 @@ fn a_restart_ends_neither_a_pause_nor_a_stop_and_starts_nothing() {
             assert_eq!(*harness.state(), after);
             assert!(!harness.is_moving());
         }
+    }
+}
+
+#[test]
+fn errors_in_parking_do_not_add_up_in_a_pen_without_markers() {
+    let mut harness = in_pen();
+    for mission in 0..8 {
+        if mission == 4 {
+            harness.carry_home();
+            harness.order(Order::Placed);
+        }
+        harness.order(Order::Start);
+        harness.run_until(60.0, |harness| harness.distance_from_home() > 0.3);
+        harness.order(Order::Pause);
+        let believed = planar_pose(harness.status.pose.into());
+        assert!(believed.abs_diff_eq(harness.robot.lock().pen_from_robot, 0.005), "{mission}: {believed}");
+        harness.order(Order::Home);
+        harness.run_until(60.0, Harness::is_done);
+        harness.run(0.2);
+        harness.restart();
+        harness.run(0.3);
     }
 }
 

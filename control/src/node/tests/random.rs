@@ -1,7 +1,7 @@
 //! Random orders, faults and restarts, with the rules checked after every step.
 //!
 //! The rules are judged from the truth and from the receipts, never from what the controller believes.
-//! `CLUTCH_SEQUENCES=FIRST..END` chooses the seeds; `./run test-full` runs 10,000.
+//! `CLUTCH_SEQUENCES=FIRST..END` chooses the seeds; `./run test-rules` runs 10,000.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
