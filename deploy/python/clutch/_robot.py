@@ -108,7 +108,7 @@ class Robot:
         return iter(receive, None)
 
     def close(self) -> None:
-        """Disconnects, once the calls that are under way have returned. It gives no order."""
+        """Disconnects, and ends `wait` and `eggs` in other threads. It gives no order."""
         self._robot.close()
 
     def __enter__(self) -> "Robot":

@@ -77,7 +77,13 @@ impl Robot {
     fn wait(&self, py: Python<'_>, timeout: Option<f64>) -> PyResult<String> {
         let awaited = *self.awaited.lock();
         gil::wait(py, timeout, |limits| {
-            Ok(to_json(&self.connection()?.overviews.wait_for_end(awaited, limits).map_err(wait_error)?))
+            let connection = self.connection()?;
+            let is_interrupted = || (limits.is_interrupted)() || connection.is_closed.load(Relaxed);
+            match connection.overviews.wait_for_end(awaited, Limits { is_interrupted: &is_interrupted, ..limits }) {
+                Ok(overview) => Ok(to_json(&overview)),
+                Err(_) if connection.is_closed.load(Relaxed) => Err(closed_error()),
+                Err(error) => Err(wait_error(error)),
+            }
         })
     }
 
@@ -94,7 +100,7 @@ impl Robot {
 
 impl Robot {
     fn connection(&self) -> PyResult<Arc<Connection>> {
-        self.connection.lock().clone().ok_or_else(|| RobotError::new_err("this Robot is closed; make a new one"))
+        self.connection.lock().clone().ok_or_else(closed_error)
     }
 
     fn order(&self, order: Order, limits: Limits) -> PyResult<String> {
@@ -125,6 +131,10 @@ impl Connection {
         let bus = Bus::connect(address.clone())?;
         Ok(Self { overviews: OverviewWatch::start(&bus, address)?, bus, is_closed: false.into() })
     }
+}
+
+fn closed_error() -> PyErr {
+    RobotError::new_err("this Robot is closed; make a new one")
 }
 
 fn parse_address(endpoint: &str, certificates: Option<PathBuf>) -> anyhow::Result<Address> {

@@ -54,6 +54,11 @@ def test_a_mission_is_paused_stopped_and_sent_home(cli: Clutch, robot: clutch.Ro
     assert robot.status().state == "paused"
     with pytest.raises(TimeoutError, match="the robot goes on"):
         robot.wait(timeout=0.3)
+    with ThreadPoolExecutor() as pool, clutch.Robot(cli.endpoint) as other:
+        waiting = pool.submit(other.wait, timeout=MAX_WAIT)
+        assert not wait([waiting], timeout=0.3).done
+        other.close()
+        assert "closed" in str(waiting.exception(timeout=MAX_WAIT / 2))
 
     threading.Timer(0.1, robot.stop).start()
     with pytest.raises(clutch.MissionError, match="was stopped"):
