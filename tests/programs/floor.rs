@@ -57,6 +57,7 @@ fn a_model_without_the_floor_still_runs_and_says_what_it_lacks() {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn training_gives_a_model_the_floor_only_if_the_labels_have_it() {
     let dir = TestDir::default();
     dir.clutch("synth set --count 16").expect_success();

@@ -45,6 +45,7 @@ fn assert_stopped_for_a_hen(lines: &[Value]) {
 }
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn the_demo_maps_its_coop_and_collects_two_eggs_through_the_real_network_and_saves_the_view() {
     let dir = TestDir::default();
     let demo = dir.clutch("demo --json").expect_success();

@@ -4,6 +4,7 @@ use clutch_inference::{Model, Op};
 use clutch_tests::{RunCommand, TestDir, assert_contains, dir_with_training_set, number, number_after};
 
 #[test]
+#[cfg_attr(not(has_time), ignore = "slow; ./run test-slow has it")]
 fn a_population_gives_the_same_best_member_in_turn_across_ranks_and_after_a_kill() {
     let dir = dir_with_training_set("steps = 12\nrate = 0.05");
     let train =
