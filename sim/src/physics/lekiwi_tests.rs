@@ -167,6 +167,58 @@ fn a_small_egg_stays_in_its_pocket_when_the_hand_leaves() {
 }
 
 #[test]
+fn large_eggs_stay_in_pads_that_have_them_off_their_middle() {
+    let is_stowed = |&seed: &u64| {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let size = EggSize { width: rng.uniform(0.047, 0.05), length: rng.uniform(0.064, 0.069) };
+        let egg = EggPlacement { size, sunk: Some(SHALLOW_LITTER), ..random_egg(rng) };
+        let mut trial = Trial::new(lekiwi(), SHALLOW_LITTER, &[egg], Vec::new(), rng);
+        trial.aim_at(0, vec2(-0.006, 0.0));
+        trial.request(Grasp::PICK);
+        trial.request(Grasp::STOW);
+        trial.is_stowed_whole(0)
+    };
+    let stowed = (0..40).filter(is_stowed).count();
+    assert!(stowed >= 39, "{stowed} of 40");
+}
+
+#[test]
+fn after_a_stow_the_fingers_rest_within_the_bumper() {
+    let mut trial = Trial::with_egg(lekiwi(), 2);
+    trial.aim_at(0, Vec2::ZERO);
+    trial.request(Grasp::PICK);
+    trial.request(Grasp::STOW);
+    let arm = trial.physics.skeleton().arm.unwrap();
+    for pad in [arm.left_pad, arm.right_pad] {
+        // A finger is 25 mm thick.
+        let reach = pad.truncate().distance(trial.position()) + 0.025;
+        assert!(f64::from(reach) < trial.config.radius(), "{reach} m");
+    }
+}
+
+#[test]
+fn an_egg_is_not_let_go_above_a_pocket_that_has_one_already() {
+    let size = EggSize { width: 0.042, length: 0.055 };
+    let eggs = [-0.05, 0.05].map(|y| EggPlacement {
+        position: START.position() + vec2(0.32, y),
+        heading: 0.0,
+        size,
+        sunk: Some(0.002),
+    });
+    for pocket in 0..4 {
+        let mut trial = Trial::new(lekiwi(), SHALLOW_LITTER, &eggs, Vec::new(), &mut Rng::seed_from_u64(1));
+        trial.grasp.pocket = pocket;
+        for (egg, expected) in [GraspResult::Held, GraspResult::Obstructed].into_iter().enumerate() {
+            trial.aim_at(egg, Vec2::ZERO);
+            trial.request(Grasp::PICK);
+            assert_eq!(trial.request(Grasp::STOW), Some(expected), "{pocket}");
+        }
+        let second = trial.physics.eggs()[1];
+        assert!(trial.is_stowed_whole(0) && second.broken.is_none() && second.centre.z < 0.03, "{pocket}: {second:?}");
+    }
+}
+
+#[test]
 fn each_arm_stows_an_egg_on_each_base() {
     for base in [BaseKind::SpotMicro, BaseKind::LeKiwi] {
         for arm in [ArmKind::Sprung, ArmKind::So101] {

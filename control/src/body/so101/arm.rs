@@ -28,8 +28,9 @@ const MAX_LAG: f64 = 0.1;
 const BLOCKED_TIME: f64 = 0.3;
 /// A hand that is this many metres above where it should be has touched something.
 const TOUCH_LAG: f64 = 0.009;
-/// If that was further than this from the end of its descent, it was not the floor.
-const MAX_SHORTFALL: f64 = 0.02;
+/// If that was further than this from the end of its descent, it was not the floor or a pocket's padding. Jaws that closed
+/// there would get only an egg's top, and jaws that opened would drop theirs.
+const MAX_SHORTFALL: f64 = 0.013;
 /// The arm has settled once each joint is within this many radians, and the jaw within this many; or after this many seconds.
 const SETTLED_ERROR: f64 = 0.005;
 const SETTLED_JAW_ERROR: f64 = 0.04;
@@ -299,6 +300,7 @@ impl So101Arm {
         let here = forward_kinematics(&self.target);
         match step {
             Step::Jaw(angle) => self.jaw_goal = angle,
+            Step::Shut => self.jaw_goal = self.shut_angle,
             Step::Crouch(metres) => self.crouch_goal = metres,
             Step::Move(pose) => return self.move_hand(pose, TRAVEL_SPEED, seconds),
             Step::Turn(angles) => {
@@ -322,6 +324,10 @@ impl So101Arm {
                 self.is_gripping |= self.purpose == Purpose::Pick;
                 let has_shifted = shift == 0.0 || self.move_hand(here.shifted(shift), CLOSING_SPEED, seconds);
                 return has_shifted && (self.pressing_for > GRIP_TIME || self.target[JAW] == self.jaw_goal);
+            }
+            Step::Release if self.purpose == Purpose::Stow && self.shortfall > MAX_SHORTFALL => {
+                self.withdraw(posture);
+                return false;
             }
             Step::Release => {
                 if self.purpose == Purpose::Stow {

@@ -60,6 +60,8 @@ const MIN_ELBOW_UP: f64 = -1.25;
 pub(super) enum Step {
     /// Begin to move the jaw to this angle, and go on.
     Jaw(f64),
+    /// Begin to close the jaw, and go on. An open jaw at rest would stand out of the circle in which the body turns.
+    Shut,
     /// Begin to have the base lower itself this far, and go on.
     Crouch(f64),
     /// Move the hand to a pose, on a line in its coordinates.
@@ -75,9 +77,9 @@ pub(super) enum Step {
     /// Move the hand up by this much.
     Rise(f64),
     /// Close the jaw until it stops, while the hand moves this far towards it. A hand that stopped short of its
-    /// descent's end has landed on something, and leaves its jaws open.
+    /// descent's end has landed on something, and leaves its jaws open until it has risen.
     Grip(f64),
-    /// Open the jaw to let an egg go.
+    /// Open the jaw to let an egg go. If its descent into a pocket stopped short, the egg is laid on the floor instead.
     Release,
     /// If the jaws hold something, lay it on the floor.
     PutDown,
@@ -166,7 +168,9 @@ impl So101 {
                 Step::Settle,
                 Step::Rise(hover),
                 Step::Move(on_ring(in_pocket)),
+                Step::Shut,
                 Step::Move(REST),
+                Step::Settle,
             ]
         })
     }
@@ -251,7 +255,7 @@ fn on_ring(pose: HandPose) -> HandPose {
 }
 
 /// From rest down to a pose, where the jaws act, and back.
-fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 11] {
+fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 12] {
     [
         Step::Crouch(posture.max_crouch),
         Step::Move(HandPose { roll: pose.roll.midpoint(REST.roll), ..on_ring(pose) }),
@@ -262,6 +266,7 @@ fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 11] {
         Step::Settle,
         Step::Rise(HOVER_HEIGHT),
         Step::Move(HandPose { roll: REST.roll, ..on_ring(pose) }),
+        Step::Shut,
         Step::Crouch(0.0),
         Step::Rest,
     ]
