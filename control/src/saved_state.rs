@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use glam::DAffine2;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,12 @@ pub struct SavedState {
 pub(crate) struct HomeOffset {
     pub(crate) position: [f64; 2],
     pub(crate) heading: f64,
+}
+
+impl HomeOffset {
+    pub(crate) fn home_from_robot(self) -> DAffine2 {
+        DAffine2::from_angle_translation(self.heading, self.position.into())
+    }
 }
 
 impl Default for SavedState {

@@ -31,6 +31,7 @@ use crate::mission::{Mission, MissionCommand, MissionInput, MissionKind, Mission
 use crate::node::{Action, Tick};
 use crate::orders::Phase;
 use crate::safety::JumpDetector;
+use crate::saved_state::HomeOffset;
 use crate::supervisor::Machine;
 use crate::{
     Activity, BatteryLevel, CONTROL_PERIOD, Ending, Event, Fault, MissionConfig, Pen, Recall, Scheduling, State,
@@ -60,7 +61,8 @@ pub(crate) struct Collector {
     command: BodyCommand,
     /// What it answered.
     body_state: BodyState,
-    is_at_home: bool,
+    /// Where the robot stands, while it is at home.
+    home_offset: Option<HomeOffset>,
     driver: Driver,
     standby: Standby,
     publishers: Publishers,
@@ -115,7 +117,7 @@ impl Collector {
             last_frame: Time::default(),
             command: BodyCommand::default(),
             body_state: BodyState::default(),
-            is_at_home: false,
+            home_offset: None,
             publishers: Publishers::new(bus)?,
         })
     }
@@ -138,7 +140,7 @@ impl Collector {
             Event::Fault(fault)
         });
         let remark = self.remark(machine.state(), hold.as_ref(), tick.now);
-        self.is_at_home = machine.saved.at_home;
+        self.home_offset = machine.saved.at_home.then_some(machine.saved.home_offset);
         machine.situation.phase = self.mission.as_ref().map_or(Phase::NoMission, Mission::phase);
         machine.situation.is_using_arm = self.mission.as_ref().map(Mission::activity) == Some(Activity::Grasping);
         machine.situation.hold = hold;

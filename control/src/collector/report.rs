@@ -78,8 +78,8 @@ impl Collector {
             status.plan = mission.path();
             status.eggs = mission.known_eggs();
         }
-        if self.is_at_home {
-            status.pose = self.setup.home_pose().into();
+        if let Some(offset) = self.home_offset {
+            status.pose = self.setup.parked_pose(offset).into();
         }
     }
 

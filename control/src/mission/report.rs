@@ -2,7 +2,7 @@
 
 use clutch_bus::messages::{KnownEgg, OccupancyGrid, Pose, Vector3};
 use clutch_geometry::{BodyPose, Point};
-use glam::DVec2;
+use glam::{DAffine2, DVec2};
 
 use super::floor_map::FloorMap;
 use super::obstacle_map::ObstacleMap;
@@ -47,9 +47,7 @@ impl Mission {
 
     /// The robot's estimated pose in the pen.
     pub(crate) fn pose(&self) -> BodyPose {
-        let pen_from_robot = self.world.pose_filter.pen_from_robot();
-        let DVec2 { x, y } = pen_from_robot.translation;
-        BodyPose::from_angles(Point::new(x, y, 0.0), heading(pen_from_robot), 0.0, 0.0)
+        level_pose(self.world.pose_filter.pen_from_robot())
     }
 
     /// The same pose, from home.
@@ -76,10 +74,20 @@ impl Mission {
 }
 
 impl MissionSetup {
+    /// The pose in the pen of a robot that is at home.
+    pub(crate) fn parked_pose(&self, offset: HomeOffset) -> BodyPose {
+        level_pose(self.pen_from_parked(offset))
+    }
+
     /// The map from which each mission starts.
     pub(crate) fn map(&self) -> OccupancyGrid {
         to_grid(self.kind, &self.floor, &ObstacleMap::new(self.floor.grid, &self.pen))
     }
+}
+
+fn level_pose(pen_from_robot: DAffine2) -> BodyPose {
+    let DVec2 { x, y } = pen_from_robot.translation;
+    BodyPose::from_angles(Point::new(x, y, 0.0), heading(pen_from_robot), 0.0, 0.0)
 }
 
 /// The edges of the pen and of its keep-out zones count as obstacles.

@@ -3,12 +3,13 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use clutch_geometry::{BodyPose, Point};
+use glam::DAffine2;
 
 use super::floor_map::FloorMap;
 use super::world_model::GRID_MARGIN;
 use super::{MissionConfig, Pen};
 use crate::grid::Grid;
+use crate::saved_state::HomeOffset;
 use crate::scheduling::Executor;
 use crate::{Scheduling, TopSpeeds};
 
@@ -87,9 +88,11 @@ impl MissionSetup {
         Self { kind, config, pen: Arc::new(pen), floor, speeds, executor: Arc::new(Executor::new(scheduling)) }
     }
 
-    /// In the pen's frame.
-    pub(crate) fn home_pose(&self) -> BodyPose {
-        let [x, y] = self.pen.home.position;
-        BodyPose::from_angles(Point::new(x, y, 0.0), self.pen.home.heading, 0.0, 0.0)
+    /// The pose of a robot that is at home. A new map has its home just where the robot stands.
+    pub(super) fn pen_from_parked(&self, offset: HomeOffset) -> DAffine2 {
+        match self.kind {
+            MissionKind::Collect => self.pen.pen_from_home() * offset.home_from_robot(),
+            MissionKind::Explore => self.pen.pen_from_home(),
+        }
     }
 }

@@ -14,7 +14,6 @@ use super::obstacle_map::ObstacleMap;
 use super::pose_filter::PoseFilter;
 use super::{MissionConfig, MissionKind, MissionSetup, Pen};
 use crate::floor_frame::{FloorFrame, Shown};
-use crate::saved_state::HomeOffset;
 use crate::{OdometryCorrection, Recall, SavedState};
 
 /// The share of its radius that the robot keeps from unseen floor. It walks only forwards, and so sees the floor first.
@@ -47,16 +46,13 @@ impl WorldModel {
     pub(super) fn new(setup: &MissionSetup, body_pose: BodyPose, saved: &SavedState) -> Self {
         // Without markers nothing could correct what was learnt of the odometry, so it is not used.
         let correction = if setup.pen.markers.is_empty() { OdometryCorrection::default() } else { saved.odometry };
-        // A new map has its home where the robot stands.
-        let offset = if setup.kind == MissionKind::Explore { HomeOffset::default() } else { saved.home_offset };
-        let home_from_robot = DAffine2::from_angle_translation(offset.heading, offset.position.into());
         let mut floor = setup.floor.clone();
         floor.reset(setup.pen.home_position(), setup.config.reach);
         Self {
             kind: setup.kind,
             pen: setup.pen.clone(),
             config: setup.config,
-            pose_filter: PoseFilter::new(setup.pen.pen_from_home() * home_from_robot, body_pose, correction),
+            pose_filter: PoseFilter::new(setup.pen_from_parked(saved.home_offset), body_pose, correction),
             obstacles: ObstacleMap::new(floor.grid, &setup.pen),
             floor,
             eggs: EggMap::new(setup.config.egg_width),

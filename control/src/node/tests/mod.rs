@@ -76,6 +76,10 @@ fn a_restart_ends_neither_a_pause_nor_a_stop_and_starts_nothing() {
 
 #[test]
 fn errors_in_parking_do_not_add_up_in_a_pen_without_markers() {
+    let assert_knows_its_pose = |harness: &Harness| {
+        let believed = planar_pose(harness.status.pose.into());
+        assert!(believed.abs_diff_eq(harness.robot.lock().pen_from_robot, 0.005), "{believed}");
+    };
     let mut harness = in_pen();
     for mission in 0..8 {
         if mission == 4 {
@@ -85,13 +89,13 @@ fn errors_in_parking_do_not_add_up_in_a_pen_without_markers() {
         harness.order(Order::Start);
         harness.run_until(60.0, |harness| harness.distance_from_home() > 0.3);
         harness.order(Order::Pause);
-        let believed = planar_pose(harness.status.pose.into());
-        assert!(believed.abs_diff_eq(harness.robot.lock().pen_from_robot, 0.005), "{mission}: {believed}");
+        assert_knows_its_pose(&harness);
         harness.order(Order::Home);
         harness.run_until(60.0, Harness::is_done);
         harness.run(0.2);
         harness.restart();
         harness.run(0.3);
+        assert_knows_its_pose(&harness);
     }
 }
 
