@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clutch_bus::messages::{HenTrack, Markers, OccupancyGrid, Tracks};
 use clutch_geometry::{BodyPose, polygon};
-use glam::{DAffine2, DVec2};
+use glam::DVec2;
 
 use super::egg_map::{EggId, EggMap};
 use super::floor_map::FloorMap;
