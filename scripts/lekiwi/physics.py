@@ -47,11 +47,13 @@ def add_fittings(spec: mujoco.MjSpec) -> None:
     length, width = basket["pocket_size"]
     rim, wall, notch = basket["rim_height"], basket["wall_thickness"], basket["notch_width"]
     floor = basket["floor_thickness"] + basket["padding_thickness"]
-    piece = (width - notch) / 2
+    piece, sill = (width - notch) / 2, basket["sill_height"]
     for index, pocket in enumerate(np.array(basket["pockets"])):
         add_box(f"pocket {index} floor", pocket - [0, 0, floor / 2], [length, width, floor])
         for y in (-1, 1):
             add_box(f"pocket {index} rim {y}", pocket + [0, y * width / 2, rim / 2], [length, wall, rim])
+        for x in (-1, 1):
+            add_box(f"pocket {index} sill {x}", pocket + [x * length / 2, 0, sill / 2], [wall, notch, sill])
         for x, y in itertools.product((-1, 1), repeat=2):
             centre = pocket + [x * length / 2, y * (width - piece) / 2, rim / 2]
             add_box(f"pocket {index} rim {x} {y}", centre, [wall, piece, rim])

@@ -43,7 +43,8 @@ def floor() -> Part:
 def liner() -> Part:
     rim = (PADDING_TOP, PADDING_TOP + millimetres("basket", "rim_height"))
     half_notch = millimetres("basket", "notch_width") / 2
-    notches = [box((x - LENGTH, x + LENGTH), (y - half_notch, y + half_notch), rim) for x, y, _ in POCKETS]
+    above_sill = (PADDING_TOP + millimetres("basket", "sill_height"), rim[1])
+    notches = [box((x - LENGTH, x + LENGTH), (y - half_notch, y + half_notch), above_sill) for x, y, _ in POCKETS]
     return prism(outline(WALL / 2), (FLOOR_TOP, rim[1])) - prism(outline(-WALL / 2), rim) - notches
 
 

@@ -153,6 +153,7 @@ def test_the_pockets_are_where_the_controller_lays_the_eggs() -> None:
         millimetres("basket", key)
         for key in ("wall_thickness", "rim_height", "notch_width", "padding_thickness", "floor_thickness")
     )
+    sill = millimetres("basket", "sill_height")
     down = [0.0, 0.0, -1.0]
     for pocket in np.array(millimetres("basket", "pockets")):
         above = pocket + [0.1, 0, 50]
@@ -162,8 +163,9 @@ def test_the_pockets_are_where_the_controller_lays_the_eggs() -> None:
             across = hits(liners, pocket + [0.1, 0, 1], [0, side, 0])
             assert across[:2] == pytest.approx([(width - wall) / 2, (width + wall) / 2])
             assert hits(liners, above + [0, side * width / 2, 0], down)[0] == pytest.approx(50 - rim)
-            assert not hits(liners, pocket + [0, side * (notch / 2 - 0.1), 1], [side, 0, 0])
-            assert hits(liners, pocket + [0, side * (notch / 2 + 0.1), 1], [side, 0, 0])[0] < length / 2
+            assert not hits(liners, pocket + [0, side * (notch / 2 - 0.1), sill + 0.1], [side, 0, 0])
+            assert hits(liners, pocket + [0, side * (notch / 2 + 0.1), sill + 0.1], [side, 0, 0])[0] < length / 2
+            assert hits(liners, pocket + [0, 0.1, sill - 0.1], [side, 0, 0])[0] < length / 2
 
 
 @pytest.mark.parametrize("pitch", [28, 31, 34])

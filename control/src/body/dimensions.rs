@@ -51,6 +51,7 @@ pub struct Basket {
     pub corner_radius: f64,
     pub rim_height: f64,
     pub notch_width: f64,
+    pub sill_height: f64,
 }
 
 #[derive(Debug, Deserialize)]

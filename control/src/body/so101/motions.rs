@@ -153,8 +153,9 @@ impl So101 {
 
     /// For an egg that was picked with its middle `egg_height` above the floor. `None` if the pocket is out of reach.
     pub(super) fn stow(&self, pocket: usize, egg_height: f64) -> Option<Vec<Step>> {
-        let position =
-            DVec3::from(*self.pockets.get(pocket)?) + DVec3::Z * egg_height.min(MAX_EGG_HEIGHT) - self.origin();
+        // The fingertips stay above the rim's sill, so a small egg drops a few millimetres onto the padding.
+        let height = egg_height.clamp(DIMENSIONS.basket.sill_height + GRASP_DEPTH, MAX_EGG_HEIGHT);
+        let position = DVec3::from(*self.pockets.get(pocket)?) + DVec3::Z * height - self.origin();
         let target = Target { position, heading: FRAC_PI_2, gap: 2.0 * egg_height.min(MAX_EGG_HEIGHT) };
         let in_pocket = self.pose_at(target, FRAC_PI_2);
         let hover = POCKET_HOVER_HEIGHTS.into_iter().find(|&height| self.reaches(in_pocket.raised(height)))?;

@@ -20,6 +20,8 @@ pub(super) struct Pocket {
     rim_height: f32,
     /// The gap for a finger in the front and the back rim, or 0.
     notch_width: f32,
+    /// The rim's height in that gap.
+    sill_height: f32,
     corner_radius: f32,
     mass: f32,
 }
@@ -30,6 +32,7 @@ impl Pocket {
         half_size: Vector::new(0.0325, 0.043, FLOOR_HALF_THICKNESS),
         rim_height: 0.016,
         notch_width: 0.0,
+        sill_height: 0.0,
         corner_radius: 0.0,
         mass: 0.0,
     };
@@ -42,6 +45,7 @@ impl Pocket {
             half_size: Vector::new(length / 2.0, width / 2.0, FLOOR_HALF_THICKNESS),
             rim_height: basket.rim_height as f32,
             notch_width: basket.notch_width as f32,
+            sill_height: basket.sill_height as f32,
             corner_radius: basket.corner_radius as f32,
             mass: 0.03,
         }
@@ -65,6 +69,8 @@ impl Pocket {
                 add_rim(half_size, position);
                 continue;
             }
+            let half_sill = Vector::new(RIM_HALF_THICKNESS, self.notch_width / 2.0, self.sill_height / 2.0);
+            add_rim(half_sill, position.with_z(centre.z + half_sill.z));
             let half_piece = (half_size.y - self.notch_width / 2.0) / 2.0;
             for end in [Vector::Y, -Vector::Y] {
                 add_rim(half_size.with_y(half_piece), position + end * (half_size.y - half_piece));
