@@ -89,6 +89,15 @@ impl Trial {
         (0..(seconds / CONTROL_PERIOD.as_secs_f64()).round() as u32).for_each(|_| self.try_tick(command).unwrap());
     }
 
+    /// Turns to and fro on the spot for about two minutes.
+    fn turn_about(&mut self, rng: &mut Rng) {
+        for _ in 0..40 {
+            let turn = if rng.chance(0.5) { 0.8 } else { -0.8 };
+            self.run(driving(0.0, 0.0, turn), rng.uniform(1.0, 5.0).into());
+        }
+        self.run(BodyCommand::stand(), 0.5);
+    }
+
     /// Returns the seconds that it took.
     #[track_caller]
     fn run_until(&mut self, command: BodyCommand, is_done: impl Fn(&BodyState) -> bool) -> f64 {
@@ -215,6 +224,46 @@ fn an_egg_is_not_let_go_above_a_pocket_that_has_one_already() {
         }
         let second = trial.physics.eggs()[1];
         assert!(trial.is_stowed_whole(0) && second.broken.is_none() && second.centre.z < 0.03, "{pocket}: {second:?}");
+    }
+}
+
+#[test]
+fn an_egg_does_not_slip_in_jaws_that_press_with_ten_times_its_weight_even_late_in_a_mission() {
+    for seed in 0..3 {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let far_from_origin = PlanarPose { x: 2.4, ..START };
+        let egg = random_egg(rng);
+        let egg = EggPlacement { position: egg.position - START.position() + far_from_origin.position(), ..egg };
+        let mut trial = Trial::new(lekiwi(), SHALLOW_LITTER, &[egg], Vec::new(), rng);
+        trial.turn_about(rng);
+        trial.physics.carry_to(far_from_origin);
+        trial.run(BodyCommand::stand(), 1.0);
+        trial.aim_at(0, Vec2::ZERO);
+
+        let pick = trial.command(Grasp::PICK);
+        let mut distances = Vec::new();
+        while trial.state.arm.finished_grasp != trial.grasp.id {
+            trial.try_tick(pick).unwrap();
+            let [egg, wrist] = [trial.physics.eggs()[0].centre, trial.physics.skeleton().arm.unwrap().wrist];
+            distances.extend((egg.z > 0.05).then(|| egg.distance(wrist)));
+        }
+        let slip: f32 = distances.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum();
+        assert!(distances.len() > 50 && slip < 0.001, "{seed}: {slip} m in {} ticks", distances.len());
+    }
+}
+
+#[test]
+fn small_eggs_stay_in_the_basket_through_minutes_of_turning() {
+    for seed in 0..4 {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let egg = EggPlacement { size: EggSize { width: 0.036, length: 0.047 }, ..random_egg(rng) };
+        let mut trial = Trial::new(lekiwi(), SHALLOW_LITTER, &[egg], Vec::new(), rng);
+        trial.aim_at(0, Vec2::ZERO);
+        trial.grasp.pocket = seed as u8;
+        trial.request(Grasp::PICK);
+        trial.request(Grasp::STOW);
+        trial.turn_about(rng);
+        assert!(trial.is_stowed_whole(0), "{seed}");
     }
 }
 

@@ -122,6 +122,14 @@ impl Robot {
         self.update_links(world, true);
     }
 
+    /// rapier never normalises the rotation of a multibody's root. Minutes of rounding errors would displace each contact,
+    /// and the friction that holds an egg would then pull it out of the jaws.
+    pub(super) fn normalise_rotation(&self, world: &mut PhysicsWorld) {
+        let trunk = &mut world.bodies[self.trunk];
+        trunk.set_rotation(trunk.rotation().normalize(), true);
+        self.update_links(world, true);
+    }
+
     /// Lets the thighs, the shins and the sprung arm's links strike walls and furniture.
     pub(super) fn add_limb_colliders(&self, world: &mut PhysicsWorld) {
         if let Some(legs) = self.legs() {
