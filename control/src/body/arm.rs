@@ -72,8 +72,15 @@ pub struct ArmState {
     pub result: Option<GraspResult>,
     /// Whether a pick has come down with the jaws still open.
     pub is_about_to_close: bool,
-    /// Whether the jaws are known to have begun to close on an egg, and the arm has had no request since.
+    /// Whether the jaws are known to have begun to close on an egg, and the arm has had no request, and felt no miss, since.
     pub is_gripping: bool,
+}
+
+impl ArmState {
+    /// Whether a pick can be given up with the egg left where it lies. Jaws that feel can open again until they have it.
+    pub(crate) fn can_leave_egg(&self) -> bool {
+        !self.is_gripping || (self.is_about_to_close && self.result.is_some())
+    }
 }
 
 /// What a mission may count on, beyond taking an egg that lies straight ahead at its reach.

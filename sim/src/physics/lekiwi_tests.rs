@@ -10,7 +10,7 @@ use glam::{DVec3, Vec3, vec3};
 use rand::SeedableRng;
 
 use super::grasp_tests::perceived_position;
-use super::{EggSize, EggState, Physics, Terrain};
+use super::{EggSize, EggState, Physics, ROBOT_GROUP, Terrain};
 use crate::coop::{Coop, EggPlacement, FloorPlan, Piece, Shape, Solid};
 use crate::planar_pose::PlanarPose;
 use crate::render::Paint;
@@ -59,7 +59,10 @@ impl Trial {
         let furniture = vec![Piece { name: "boxes", solids, is_at_wall: false, nests: Vec::new() }];
         let coop = Coop { plan: FloorPlan::rectangle(vec2(3.0, 2.0)), furniture };
         let terrain = Terrain::random(coop.plan.size, rng);
-        let physics = Physics::new(terrain, &config, START, 0.0, eggs, rng).in_coop(&coop, litter);
+        Self::start(Physics::new(terrain, &config, START, 0.0, eggs, rng).in_coop(&coop, litter), config)
+    }
+
+    fn start(physics: Physics, config: BodyConfig) -> Self {
         let body = config.assemble(physics.hardware(), None).unwrap();
         let mut trial =
             Self { physics, config, body, state: BodyState::default(), grasp: Grasp::default(), peak_force: 0.0 };
@@ -159,6 +162,21 @@ fn the_so101_stows_nine_in_ten_eggs_on_bumpy_litter_at_the_first_try_and_feels_w
     };
     let stowed = (0..30).filter(is_stowed).count();
     assert!(stowed >= 27, "{stowed} of 30");
+}
+
+#[test]
+fn a_jaw_that_catches_on_a_firm_floor_is_freed() {
+    let is_held = |&seed: &u64| {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let size = EggSize { width: 0.038, length: 0.05 };
+        let egg = EggPlacement { size, heading: rng.uniform(-0.3, 0.3), sunk: None, ..random_egg(rng) };
+        let physics = Physics::new(Terrain::random(vec2(3.0, 2.0), rng), &lekiwi(), START, 0.0, &[egg], rng);
+        let mut trial = Trial::start(physics, lekiwi());
+        trial.aim_at(0, Vec2::from_angle(seed as f32) * 0.003);
+        trial.request(Grasp::PICK) == Some(GraspResult::Held)
+    };
+    let held = (0..30).filter(is_held).count();
+    assert!(held >= 26, "{held} of 30");
 }
 
 #[test]
@@ -314,6 +332,48 @@ fn it_reaches_into_a_nest_box_and_gives_way_to_a_low_shelf() {
         assert_eq!(trial.physics.obstacle_contacts() == 0, expected == GraspResult::Held);
         assert_eq!(trial.physics.falls, 0);
     }
+}
+
+#[test]
+fn a_pick_that_is_given_up_while_the_jaws_close_leaves_the_egg_on_the_floor() {
+    for seed in 0..8 {
+        let mut trial = Trial::with_egg(lekiwi(), seed);
+        trial.aim_at(0, Vec2::ZERO);
+        let pick = trial.command(Grasp::PICK);
+        trial.run_until(pick, |state| state.arm.is_gripping);
+        trial.run(pick, 0.1 * (seed + 1) as f64);
+        assert!(trial.state.arm.is_about_to_close, "{seed}");
+        trial.try_tick(BodyCommand::stand()).unwrap();
+        while trial.state.arm.is_working {
+            trial.try_tick(BodyCommand::stand()).unwrap();
+            let egg = trial.physics.eggs()[0];
+            assert!(egg.centre.z < 0.035 && egg.broken.is_none(), "{seed}: {egg:?}");
+        }
+    }
+}
+
+#[test]
+fn jaws_that_have_missed_do_not_count_as_gripping() {
+    let mut trial = Trial::with_egg(lekiwi(), 1);
+    trial.aim_at(0, vec2(0.0, 0.11));
+    assert_eq!(trial.request(Grasp::PICK), Some(GraspResult::Empty));
+    assert!(!trial.state.arm.is_gripping);
+}
+
+#[test]
+fn no_part_of_the_resting_robot_stands_out_over_its_bumper() {
+    let trial = Trial::on_litter(0.0);
+    let parts = trial.physics.world.colliders.iter().map(|(_, collider)| collider);
+    let mut reaches = Vec::new();
+    for part in parts.filter(|part| part.collision_groups().memberships == ROBOT_GROUP) {
+        let shape = part.shape().as_support_map().unwrap();
+        let directions = (0..126).map(|step| Vec2::from_angle(0.05 * step as f32).extend(0.0).to_array().into());
+        let outermost = directions.map(|direction| shape.support_point(part.position(), direction));
+        let reach = outermost.map(|point| vec2(point.x, point.y).distance(trial.position())).fold(0.0, f32::max);
+        reaches.push(reach);
+    }
+    let reach = reaches.into_iter().fold(0.0, f32::max);
+    assert!((f64::from(reach) - trial.config.radius()).abs() < 0.002, "{reach} m");
 }
 
 #[test]

@@ -42,6 +42,8 @@ const SQUEEZE: f64 = 0.1;
 const GRIP_TIME: f64 = 0.15;
 /// Jaws that are closer than this many metres hold no egg.
 const MIN_EGG_WIDTH: f64 = 0.022;
+/// Jaws that stop this many metres further apart than the egg is wide have caught on something else.
+const WIDTH_TOLERANCE: f64 = 0.008;
 /// Gripping jaws close no further than this, unless they are to hold a card.
 const SHUT_WIDTH: f64 = 0.01;
 
@@ -89,12 +91,14 @@ pub struct So101Arm {
     shortfall: f64,
 
     jaw_goal: f64,
-    /// The angle that gripping jaws close to.
+    /// The angle that the jaws were last opened to, and the one that gripping jaws close to.
+    open_angle: f64,
     shut_angle: f64,
     crouch: f64,
     crouch_goal: f64,
 
-    /// The height above the floor at which the last egg was held.
+    /// The last egg's width, and the height above the floor at which it was held.
+    egg_width: f64,
     egg_height: f64,
     is_gripping: bool,
     begun_request: u32,
@@ -124,8 +128,10 @@ impl So101Arm {
             is_down_at_egg: false,
             shortfall: 0.0,
             jaw_goal: measured[JAW],
+            open_angle: measured[JAW],
             crouch: 0.0,
             crouch_goal: 0.0,
+            egg_width: EggWidth::TYPICAL.0,
             egg_height: EggWidth::TYPICAL.radius(),
             is_gripping: false,
             begun_request: 0,
@@ -174,13 +180,17 @@ impl So101Arm {
             crouch: self.crouch,
             finished_grasp: self.finished_request,
             result: Some(self.result),
-            is_about_to_close: self.is_down_at_egg && matches!(self.steps.front(), Some(Step::Grip(_))),
+            is_about_to_close: self.is_about_to_close(),
             is_gripping: self.is_gripping,
         })
     }
 
     fn is_on(&self) -> bool {
         matches!(self.stand, Stand::Elsewhere | Stand::AtRest)
+    }
+
+    fn is_about_to_close(&self) -> bool {
+        self.is_down_at_egg && matches!(self.steps.front(), Some(Step::Grip(_) | Step::FreeJaw(_)))
     }
 
     fn follow(&mut self, task: ArmTask, posture: Posture) -> Result<(), Fault> {
@@ -213,6 +223,7 @@ impl So101Arm {
         self.is_gripping = false;
         self.result = GraspResult::Empty;
         let Some(width) = EggWidth::new(grasp.width).filter(|_| grasp.action == Grasp::PICK) else { return };
+        self.egg_width = width.0;
         self.egg_height = egg_height(grasp);
         match self.model.pick(grasp, width, body_pose, posture) {
             Some(steps) => self.begin(Purpose::Pick, steps),
@@ -231,7 +242,10 @@ impl So101Arm {
     }
 
     fn withdraw(&mut self, posture: Posture) {
-        self.begin(Purpose::Withdraw, self.model.withdraw(&self.target, posture));
+        // Jaws that went on closing as they rose would get only an egg's top.
+        let open_again = self.is_about_to_close().then_some([Step::Jaw(self.open_angle), Step::Settle]);
+        let steps = open_again.into_iter().flatten().chain(self.model.withdraw(&self.target, posture));
+        self.begin(Purpose::Withdraw, steps.collect());
     }
 
     fn begin(&mut self, purpose: Purpose, steps: Vec<Step>) {
@@ -248,6 +262,15 @@ impl So101Arm {
     fn has_egg(&self) -> bool {
         self.measured[JAW] - self.target[JAW] > SQUEEZE / 2.0
             && self.model.held_width(self.measured[JAW], GRASP_DEPTH) > MIN_EGG_WIDTH
+    }
+
+    fn has_closed(&self) -> bool {
+        self.pressing_for > GRIP_TIME || self.target[JAW] == self.jaw_goal
+    }
+
+    /// Whether a closing jaw has stopped well short of the egg.
+    fn is_jaw_caught(&self) -> bool {
+        self.has_egg() && self.model.held_width(self.measured[JAW], GRASP_DEPTH) > self.egg_width + WIDTH_TOLERANCE
     }
 
     fn advance(&mut self, posture: Posture, seconds: f64) -> Result<(), Fault> {
@@ -299,7 +322,7 @@ impl So101Arm {
     fn carry_out(&mut self, step: Step, posture: Posture, seconds: f64) -> bool {
         let here = forward_kinematics(&self.target);
         match step {
-            Step::Jaw(angle) => self.jaw_goal = angle,
+            Step::Jaw(angle) => [self.jaw_goal, self.open_angle] = [angle; 2],
             Step::Shut => self.jaw_goal = self.shut_angle,
             Step::Crouch(metres) => self.crouch_goal = metres,
             Step::Move(pose) => return self.move_hand(pose, TRAVEL_SPEED, seconds),
@@ -323,8 +346,12 @@ impl So101Arm {
                 self.jaw_goal = self.shut_angle;
                 self.is_gripping |= self.purpose == Purpose::Pick;
                 let has_shifted = shift == 0.0 || self.move_hand(here.shifted(shift), CLOSING_SPEED, seconds);
-                return has_shifted && (self.pressing_for > GRIP_TIME || self.target[JAW] == self.jaw_goal);
+                return has_shifted && self.has_closed();
             }
+            Step::FreeJaw(metres) if self.segment.is_some() || self.is_jaw_caught() => {
+                return self.move_hand(here.raised(metres), CLOSING_SPEED, seconds) && self.has_closed();
+            }
+            Step::FreeJaw(_) => {}
             Step::Release if self.purpose == Purpose::Stow && self.shortfall > MAX_SHORTFALL => {
                 self.withdraw(posture);
                 return false;
@@ -392,7 +419,10 @@ impl So101Arm {
                 return self.joints.switch_off();
             }
             Purpose::Show => return Ok(()),
-            Purpose::Pick => self.result = if self.has_egg() { GraspResult::Held } else { GraspResult::Empty },
+            Purpose::Pick => {
+                self.is_gripping = self.has_egg();
+                self.result = if self.has_egg() { GraspResult::Held } else { GraspResult::Empty };
+            }
             Purpose::Withdraw => self.is_gripping = false,
             Purpose::Stow => {}
         }

@@ -26,6 +26,8 @@ const SUNK_EGG_FURTHER: f64 = 0.003;
 const SUNK_EGG_LOWER: f64 = 0.002;
 /// That never takes it below this height, at which the moving jaw would drag on a firm floor.
 const LOWEST_SUNK_HEIGHT: f64 = 0.02;
+/// If it drags all the same, the hand rises by this much, once or twice.
+const FREEING_RISE: f64 = 0.004;
 /// The room that each open finger has beside an egg, for the errors of the camera and of the arm.
 const CLEARANCE: f64 = 0.012;
 /// The jaws open this much further than an egg is wide, to let it go, and at least this wide. A small egg rolls about in its
@@ -79,6 +81,8 @@ pub(super) enum Step {
     /// Close the jaw until it stops, while the hand moves this far towards it. A hand that stopped short of its
     /// descent's end has landed on something, and leaves its jaws open until it has risen.
     Grip(f64),
+    /// If the jaw has caught on the floor, raise the hand by this much while the jaw goes on closing.
+    FreeJaw(f64),
     /// Open the jaw to let an egg go. If its descent into a pocket stopped short, the egg is laid on the floor instead.
     Release,
     /// If the jaws hold something, lay it on the floor.
@@ -147,7 +151,8 @@ impl So101 {
         let target = Target { position, heading, gap: width.0 + 2.0 * clearance };
         let at_egg = self.pose_on_floor(target)?;
         let mut steps = vec![Step::Jaw(self.jaw_angle(target.gap, GRASP_DEPTH))];
-        steps.extend(visit_floor(at_egg, Step::Grip(clearance), posture));
+        let grip = [Step::Grip(clearance), Step::FreeJaw(FREEING_RISE), Step::FreeJaw(FREEING_RISE)];
+        steps.extend(visit_floor(at_egg, &grip, posture));
         Some(steps)
     }
 
@@ -200,7 +205,7 @@ impl So101 {
         let [x, y] = PUT_DOWN_PLACE;
         let position = dvec3(x, y, posture.max_crouch - posture.rise - self.origin().z + width / 2.0);
         let at_floor = self.pose_on_floor(Target { position, heading: 0.0, gap: width });
-        at_floor.map(|pose| visit_floor(pose, Step::Release, posture).into()).unwrap_or_default()
+        at_floor.map(|pose| visit_floor(pose, &[Step::Release], posture)).unwrap_or_default()
     }
 
     /// From rest.
@@ -256,21 +261,23 @@ fn on_ring(pose: HandPose) -> HandPose {
 }
 
 /// From rest down to a pose, where the jaws act, and back.
-fn visit_floor(pose: HandPose, action: Step, posture: Posture) -> [Step; 12] {
-    [
+fn visit_floor(pose: HandPose, action: &[Step], posture: Posture) -> Vec<Step> {
+    let down = [
         Step::Crouch(posture.max_crouch),
         Step::Move(HandPose { roll: pose.roll.midpoint(REST.roll), ..on_ring(pose) }),
         Step::Move(pose.raised(HOVER_HEIGHT)),
         Step::Settle,
         Step::Descend(HOVER_HEIGHT),
-        action,
+    ];
+    let back = [
         Step::Settle,
         Step::Rise(HOVER_HEIGHT),
         Step::Move(HandPose { roll: REST.roll, ..on_ring(pose) }),
         Step::Shut,
         Step::Crouch(0.0),
         Step::Rest,
-    ]
+    ];
+    [&down, action, &back].concat()
 }
 
 #[cfg(test)]
