@@ -7,7 +7,7 @@ use clutch_bus::messages::Twist;
 const SETTLING_TIME: f64 = 1.5;
 const CREEP_TIME: f64 = 1.6;
 /// In metres a second.
-const CREEP_SPEED: f64 = 0.016;
+pub(super) const CREEP_SPEED: f64 = 0.016;
 
 #[derive(Default)]
 pub(super) struct Creep {

@@ -4,6 +4,7 @@
 
 mod creep;
 mod driving;
+mod hen_speed_limit;
 mod inbox;
 mod nudging;
 mod report;
@@ -17,6 +18,7 @@ use clutch_bus::messages::{ChargerState, Grasp, Order, Twist};
 use clutch_bus::{Bus, BusError, Clock, Time};
 use creep::Creep;
 use driving::Driver;
+use hen_speed_limit::HenSpeedLimit;
 use inbox::{Inbox, View};
 use nudging::NudgeTimer;
 use parking_lot::Mutex;
@@ -49,6 +51,7 @@ pub(crate) struct Collector {
     waits: Waits,
     nudging: NudgeTimer,
     creep: Creep,
+    hen_speed_limit: HenSpeedLimit,
     /// It begins once the robot stands and sees.
     mission: Option<Mission>,
     /// The mission before, whose eggs the status still lists.
@@ -111,6 +114,7 @@ impl Collector {
             waits: Waits::default(),
             nudging: NudgeTimer::default(),
             creep: Creep::default(),
+            hen_speed_limit: HenSpeedLimit::new(config),
             mission: None,
             last_mission: None,
             last_worked: Time::default(),
@@ -199,6 +203,7 @@ impl Collector {
         if floor.header.stamp == tracks.header.stamp && stamp != self.last_frame {
             self.last_frame = stamp;
             mission.observe_frame(tracks, &hens, floor);
+            self.hen_speed_limit.observe(&hens, odometry_from_robot, stamp);
         }
         Ok(())
     }
@@ -225,6 +230,7 @@ impl Collector {
         self.body_state = self.body.step(&self.command, tick.elapsed)?;
         self.nudging.update(&self.command, &self.body_state.base, tick.elapsed.as_secs_f64());
         self.creep.update(self.body_state.twist, tick.elapsed.as_secs_f64());
+        self.hen_speed_limit.update(self.body_state.twist, tick.elapsed.as_secs_f64());
         let has_jumped = self.observe_odometry(tick);
 
         Ok(match (decision, machine.state()) {
@@ -276,13 +282,10 @@ impl Collector {
         match hold {
             None => {}
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
-            // A hen that a nudge has not moved may be cornered, so the robot then turns away from her. A round one can
-            // do that at once.
-            Some(Hold::Hen)
-                if !self.setup.config.is_round
-                    && self.hens.is_any_close(tick.now)
-                    && !self.nudging.has_just_nudged() =>
-            {
+            // A round base goes on, as slowly as the hens demand.
+            Some(Hold::Hen) if self.setup.config.is_round => {}
+            // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
+            Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
                 return Ok(if self.body_state.base.is_nudging || self.nudging.is_due() { nudge } else { wait });
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}
@@ -297,7 +300,9 @@ impl Collector {
         };
         let Some(mission) = &mut self.mission else { return Ok(wait) };
         let config = &self.setup.config;
-        let MissionCommand { mut twist, grasp } = mission.step(&input.with_hens(self.hens.near()))?;
+        let may_nudge = config.is_round && self.hen_speed_limit.may_nudge();
+        let hens_in_the_way = if may_nudge { &[] } else { self.hens.near() };
+        let MissionCommand { mut twist, grasp } = mission.step(&input.with_hens(hens_in_the_way))?;
         if let Some(ending) = mission.ending() {
             return Ok(Decision::End(ending));
         }
@@ -316,6 +321,9 @@ impl Collector {
             } else if self.nudging.is_due() {
                 return Ok(nudge);
             }
+        }
+        if config.is_round {
+            self.hen_speed_limit.limit(&mut twist);
         }
         tick.speed_limit.apply(&mut twist, config.max_speed, config.max_turn_rate);
         Ok(Decision::Command(BodyCommand { twist, grasp, ..BodyCommand::stand() }))
@@ -357,7 +365,7 @@ impl Collector {
         if let Some(mission) = &mut self.mission
             && is_picking
             && self.body.arm.is_local()
-            && !self.body_state.arm.is_gripping
+            && self.body_state.arm.can_leave_egg()
         {
             mission.postpone_grasp();
             self.command.grasp = None;

@@ -234,7 +234,9 @@ impl Mission {
             let config = &self.world.config;
             // A robot that cannot go on keeps still, unless it must turn away.
             let twist = if is_blocked && twist.angular.z.abs() < MIN_TURN_AWAY_RATE { Twist::default() } else { twist };
-            command.twist = self.blind_spot.filter(twist, odometry_from_robot, config);
+            // While a round base stops to look round each bend, more hens come up to it than the looks would save.
+            let must_look = !config.is_round || config.blind_spots.flank_straight_paths(config.radius);
+            command.twist = if must_look { self.blind_spot.filter(twist, odometry_from_robot, config) } else { twist };
         }
         self.stalls.observe_step(input.last_twist, odometry_from_robot, input.seconds);
         Ok(command)

@@ -100,7 +100,9 @@ fn plan(world: &WorldModel, objective: Objective, current: Option<CurrentGoal>) 
         Plan::NewGoal { .. } | Plan::SameGoal { .. } => true,
         Plan::Wait | Plan::Finished => false,
     };
-    let detour = world.hens.is_any_resting().then(|| plan_to(RestingHens::Avoid));
+    // A round base gets a resting hen to move.
+    let must_avoid = world.hens.is_any_resting() && !world.config.is_round;
+    let detour = must_avoid.then(|| plan_to(RestingHens::Avoid));
     detour.filter(gets_on).unwrap_or_else(|| plan_to(RestingHens::WaitFor))
 }
 
