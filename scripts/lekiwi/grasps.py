@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clutch", type=Path)
     parser.add_argument("--eggs", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=2000, help="no seed from the default on was used in development")
+    parser.add_argument("--seed", type=int, default=3000, help="no seed from the default on was used in development")
     arguments = parser.parse_args()
 
     attempts = attempt(arguments.clutch, range(arguments.seed, arguments.seed + math.ceil(arguments.eggs / POCKETS)))

@@ -37,6 +37,8 @@ const MIN_RELEASE_WIDTH: f64 = 0.062;
 /// The hand pauses this far above an egg. Over a pocket it takes the first of these that its wrist allows.
 const HOVER_HEIGHT: f64 = 0.06;
 const POCKET_HOVER_HEIGHTS: [f64; 3] = [0.03, 0.024, 0.02];
+/// The fingertips stay this far above the sill in a pocket's rim.
+const SILL_CLEARANCE: f64 = 0.003;
 /// The middle of the largest egg is this far above the floor.
 const MAX_EGG_HEIGHT: f64 = 0.025;
 /// No egg's middle is taken to be nearer to the floor than this.
@@ -158,8 +160,8 @@ impl So101 {
 
     /// For an egg that was picked with its middle `egg_height` above the floor. `None` if the pocket is out of reach.
     pub(super) fn stow(&self, pocket: usize, egg_height: f64) -> Option<Vec<Step>> {
-        // The fingertips stay above the rim's sill, so a small egg drops a few millimetres onto the padding.
-        let height = egg_height.clamp(DIMENSIONS.basket.sill_height + GRASP_DEPTH, MAX_EGG_HEIGHT);
+        // Because of the sill, a small egg drops a few millimetres onto the padding.
+        let height = egg_height.clamp(DIMENSIONS.basket.sill_height + SILL_CLEARANCE + GRASP_DEPTH, MAX_EGG_HEIGHT);
         let position = DVec3::from(*self.pockets.get(pocket)?) + DVec3::Z * height - self.origin();
         let target = Target { position, heading: FRAC_PI_2, gap: 2.0 * egg_height.min(MAX_EGG_HEIGHT) };
         let in_pocket = self.pose_at(target, FRAC_PI_2);
