@@ -4,11 +4,12 @@
 //! Lengths are in metres, angles in radians, and times in seconds.
 
 use clutch_bus::Time;
-use clutch_bus::messages::{HenTrack, Twist, Vector3};
-use glam::{DAffine2, DVec2, dvec2};
+use clutch_bus::messages::{HenTrack, Twist};
+use glam::{DAffine2, DVec2};
 
 use super::creep::CREEP_SPEED;
 use crate::MissionConfig;
+use crate::hens::{approach_speed, on_floor};
 
 /// A hen that is seen from the front, or only in part, seems smaller than she is.
 const MIN_HEN_RADIUS: f64 = 0.13;
@@ -36,7 +37,6 @@ struct Sighting {
     /// In odometry's frame.
     position: DVec2,
     radius: f64,
-    /// Her speed towards the robot, or 0.
     approach_speed: f64,
     stamp: Time,
 }
@@ -66,9 +66,9 @@ impl HenSpeedLimit {
             stamp.since(sighting.stamp).as_secs_f64() < if is_in_view { MEMORY_IN_VIEW } else { MEMORY_OUT_OF_VIEW }
         });
         self.sightings.extend(hens.iter().map(|hen| Sighting {
-            position: odometry_from_robot.transform_point2(planar(hen.position)),
+            position: odometry_from_robot.transform_point2(on_floor(hen.position)),
             radius: hen.radius.into(),
-            approach_speed: (-planar(hen.velocity).dot(planar(hen.position).normalize_or_zero())).max(0.0),
+            approach_speed: approach_speed(hen),
             stamp,
         }));
     }
@@ -76,7 +76,7 @@ impl HenSpeedLimit {
     /// Takes the velocity that the base had in one step.
     pub(super) fn update(&mut self, twist: Twist, seconds: f64) {
         let is_near = |hen: &Sighting| self.age(hen) <= MEMORY_IN_VIEW && self.gap(hen) <= self.config.hen_distance;
-        let is_nudged = |hen: &Sighting| self.gap(hen) < 0.0 && planar(twist.linear).dot(self.offset(hen)) > 0.0;
+        let is_nudged = |hen: &Sighting| self.gap(hen) < 0.0 && on_floor(twist.linear).dot(self.offset(hen)) > 0.0;
         if !self.sightings.iter().any(is_near) {
             self.nudge_time = 0.0;
         } else if self.sightings.iter().any(is_nudged) {
@@ -95,7 +95,7 @@ impl HenSpeedLimit {
             twist.angular.z = twist.angular.z.clamp(-allowed / DRIFT_PER_RADIAN, allowed / DRIFT_PER_RADIAN);
             let allowed = (allowed - DRIFT_PER_RADIAN * twist.angular.z.abs()).max(0.0);
 
-            let velocity = planar(twist.linear);
+            let velocity = on_floor(twist.linear);
             let least_angle = (velocity.angle_to(self.offset(hen)).abs() - BEARING_ERROR).max(0.0);
             let speed_towards_her = velocity.length() * least_angle.cos();
             if speed_towards_her > allowed {
@@ -125,13 +125,12 @@ impl HenSpeedLimit {
     }
 }
 
-fn planar(vector: Vector3) -> DVec2 {
-    dvec2(vector.x, vector.y)
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
+
+    use clutch_bus::messages::Vector3;
+    use glam::dvec2;
 
     use super::*;
 

@@ -90,7 +90,7 @@ impl NearHens {
 
         let gap_at = |hen: &HenTrack, seconds: f64| {
             let position = on_floor(hen.position);
-            let approach = (-on_floor(hen.velocity).dot(position.normalize_or_zero())).max(0.0) * seconds;
+            let approach = approach_speed(hen) * seconds;
             let to_jaws = grasp.map_or(f64::INFINITY, |grasp| on_floor(grasp.position).distance(position));
             to_jaws.min(position.length() - self.config.radius) - approach - f64::from(hen.radius)
         };
@@ -133,7 +133,12 @@ impl NearHens {
     }
 }
 
-fn on_floor(position: Vector3) -> DVec2 {
+/// Her speed towards the robot, or 0.
+pub(crate) fn approach_speed(hen: &HenTrack) -> f64 {
+    (-on_floor(hen.velocity).dot(on_floor(hen.position).normalize_or_zero())).max(0.0)
+}
+
+pub(crate) fn on_floor(position: Vector3) -> DVec2 {
     dvec2(position.x, position.y)
 }
 
