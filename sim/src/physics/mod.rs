@@ -162,8 +162,7 @@ impl Physics {
         // The results depend on the order in which bodies are added.
         let mut world = empty_world();
         // Without this, friction is solved only after the bodies have moved, and an egg wanders between rigid pads.
-        // The walker's gait and its feet's slip were fitted without it.
-        world.integration_parameters.friction_in_bias_pass = body.base == BaseKind::LeKiwi;
+        world.integration_parameters.friction_in_bias_pass = true;
         terrain.add_to(&mut world);
         let robot = Robot::build(&mut world, body, start, &terrain, payload, rng);
         let cells = if body.base == BaseKind::LeKiwi { 3 } else { 2 };
@@ -252,9 +251,7 @@ impl Physics {
 
     /// Advances by one tick of the controller.
     pub(crate) fn tick(&mut self) {
-        if self.world.integration_parameters.friction_in_bias_pass {
-            self.robot.normalise_rotation(&mut self.world);
-        }
+        self.robot.normalise_rotation(&mut self.world);
         self.devices.poll_guard();
         let servo_targets = self.devices.next_servo_targets(self.robot.servos.delay_ticks);
         let velocity_before = self.trunk().linvel();
