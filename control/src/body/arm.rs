@@ -11,7 +11,7 @@ use crate::Fault;
 /// From a quail's egg to a goose's.
 const POSSIBLE_WIDTHS: RangeInclusive<f64> = 0.02..=0.07;
 /// An arm stretches by the first of these that it can, in metres, with this much left for a robot that stops short.
-const SPARE_REACHES: [f64; 4] = [0.07, 0.05, 0.035, 0.02];
+const SPARE_REACHES: [f64; 6] = [0.1, 0.085, 0.07, 0.05, 0.035, 0.02];
 const REACH_PLAY: f64 = 0.015;
 
 /// What an arm is to do in the next control period.

@@ -232,3 +232,17 @@ fn a_tapering_egg_that_is_sunk_in_litter_is_stowed_whole_after_a_halt() {
         trial.assert_stowed_whole();
     }
 }
+
+#[test]
+fn what_the_arm_holds_out_beyond_the_footprint_stays_under_the_lowest_roof_of_a_nest_box() {
+    const ROOF_HEIGHT: f32 = 0.34;
+    const FOOTPRINT_RADIUS: f32 = 0.21;
+    let mut trial = Trial::with_egg(0.044, 0.0, ArmModel::default().spring_stiffness, 1.0);
+    trial.grasp.id += 1;
+    trial.grasp.action = Grasp::PICK;
+    while trial.tick(true, Some(trial.grasp)).arm.finished_grasp != trial.grasp.id {
+        let skeleton = trial.physics.skeleton();
+        let elbow = skeleton.arm.unwrap().elbow;
+        assert!(elbow.x - skeleton.centre().x < FOOTPRINT_RADIUS || elbow.z < ROOF_HEIGHT - 0.01, "{elbow}");
+    }
+}

@@ -26,6 +26,8 @@ const PUT_DOWN_AZIMUTH: f64 = 0.4;
 const PUT_DOWN_RADIUS: f64 = 0.18;
 /// The jaws pause this far above an egg or a pocket.
 const HOVER_HEIGHT: f64 = 0.065;
+/// Above an egg on the floor they also stay this much nearer to the robot, since the arm sways, and a wall may be behind it.
+const HOVER_SETBACK: f64 = 0.02;
 /// An egg is let go this far above the surface under it.
 const RELEASE_HEIGHT: f64 = 0.008;
 /// No egg's middle is taken to be nearer to the floor than this.
@@ -227,12 +229,13 @@ fn pick_waypoints(
     let open = GripperPose { opening: passing.clamp(MAX_HOLDING_OPENING, WIDE_OPENING), ..wide_open };
     let opening = width.map_or(WIDE_OPENING, |width| holding_opening(arm, width, egg_angle));
     let closed = GripperPose { opening, ..open };
+    let hover = |pose: GripperPose| GripperPose { radius: pose.radius - HOVER_SETBACK, ..above(pose) };
     [
         Waypoint::new(GripperPose { crouch, ..carry_pose(arm, WIDE_OPENING) }, 0.6),
-        Waypoint::new(above(open), 1.0),
+        Waypoint::new(hover(open), 1.0),
         Waypoint::new(open, 0.8),
         Waypoint { is_closing: true, ..Waypoint::new(closed, 0.7) },
-        Waypoint::new(above(closed), 0.6),
+        Waypoint::new(hover(closed), 0.6),
         Waypoint::new(GripperPose { crouch, ..carry_pose(arm, opening) }, 0.9),
         Waypoint::new(carry_pose(arm, opening), 0.6),
     ]

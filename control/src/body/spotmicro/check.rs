@@ -36,9 +36,10 @@ const STOW_HEIGHT: f64 = 0.03;
 /// The jaws must get within this many metres of an egg or a pocket, and within this many of where they rest.
 const GRASP_TOLERANCE: f64 = 0.001;
 const REST_TOLERANCE: f64 = 0.03;
-/// For a pick, the hips come down by up to this many metres, but no lower than this.
-const MAX_CROUCH: f64 = 0.05;
-const CROUCHING_HEIGHT: f64 = 0.12;
+/// For a pick, the hips come down by up to this many metres, but no lower than this. The elbow then fits under the roof
+/// of a nest box.
+const MAX_CROUCH: f64 = 0.08;
+const CROUCHING_HEIGHT: f64 = 0.1;
 /// The legs in the order that goes round the body.
 const CLOCKWISE_LEGS: [usize; LEG_COUNT] = [0, 1, 3, 2];
 
