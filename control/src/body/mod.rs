@@ -46,7 +46,7 @@ pub struct BodyCommand {
     pub hold: bool,
     /// The velocity.
     pub twist: Twist,
-    /// Whether to begin a slow sway, which makes a hen get up that leans on the robot. A base may ignore this.
+    /// Whether to go on with a slow sway, which makes a hen get up that leans on the robot. A base may ignore this.
     pub nudge: bool,
     /// What the gripper is to do.
     pub grasp: Option<Grasp>,

@@ -3,11 +3,11 @@
 
 use clutch_bus::messages::Twist;
 
+use crate::hens::CREEP_SPEED;
+
 /// In this time at one place, a hen may have come up to the robot.
 const SETTLING_TIME: f64 = 1.5;
 const CREEP_TIME: f64 = 1.6;
-/// In metres a second.
-pub(super) const CREEP_SPEED: f64 = 0.016;
 
 #[derive(Default)]
 pub(super) struct Creep {

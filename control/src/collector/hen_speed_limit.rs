@@ -7,12 +7,9 @@ use clutch_bus::Time;
 use clutch_bus::messages::{HenTrack, Twist};
 use glam::{DAffine2, DVec2};
 
-use super::creep::CREEP_SPEED;
 use crate::MissionConfig;
-use crate::hens::{approach_speed, on_floor};
+use crate::hens::{CREEP_SPEED, HEN_RADIUS, approach_speed, on_floor};
 
-/// A hen that is seen from the front, or only in part, seems smaller than she is.
-const MIN_HEN_RADIUS: f64 = 0.13;
 /// The robot creeps within this gap from her. Further off, its speed would take it to that gap in this time.
 const CREEP_GAP: f64 = 0.08;
 const BRAKING_TIME: f64 = 1.0;
@@ -120,7 +117,8 @@ impl HenSpeedLimit {
 
     /// The same, if she is larger than she seemed, and has come nearer.
     fn least_gap(&self, hen: &Sighting) -> f64 {
-        let hidden_part = (MIN_HEN_RADIUS - hen.radius).max(0.0);
+        // A hen that is seen from the front, or only in part, seems smaller than she is.
+        let hidden_part = (HEN_RADIUS - hen.radius).max(0.0);
         self.gap(hen) - hidden_part - UNSEEN_HEN_SPEED * self.age(hen) - LOOK_AHEAD * hen.approach_speed
     }
 }

@@ -273,12 +273,14 @@ impl Collector {
             return Ok(Decision::End(ending));
         }
         self.update_recall(machine);
-        if hold == Some(&Hold::Hen) && self.waits.should_give_pick_up() {
+        let is_picking = self.command.grasp.is_some_and(|grasp| grasp.action == Grasp::PICK);
+        if self.waits.count_arm(is_picking, hold == Some(&Hold::Hen), tick.elapsed.as_secs_f64()) {
             self.withdraw_empty_jaws();
         }
         let grasp = self.command.grasp;
         let wait = Decision::wait(grasp);
-        let nudge = Decision::Command(BodyCommand { nudge: !self.body_state.base.is_nudging, ..BodyCommand::stand() });
+        let nudge = Decision::Command(BodyCommand { nudge: true, ..BodyCommand::stand() });
+        let wait_for_hen = if self.nudging.may_begin() { nudge } else { wait };
         match hold {
             None => {}
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
@@ -286,13 +288,10 @@ impl Collector {
             Some(Hold::Hen) if self.setup.config.is_round => {}
             // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
             Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
-                return Ok(if self.body_state.base.is_nudging || self.nudging.is_due() { nudge } else { wait });
+                return Ok(wait_for_hen);
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}
             Some(_) => return Ok(wait),
-        }
-        if self.body_state.base.is_nudging {
-            return Ok(nudge);
         }
         let input = match self.prepare_mission(machine, tick) {
             Ok(input) => input,
@@ -324,6 +323,8 @@ impl Collector {
         }
         if config.is_round {
             self.hen_speed_limit.limit(&mut twist);
+        } else if hold.is_some() && twist == Twist::default() && self.nudging.may_begin() {
+            return Ok(nudge);
         }
         tick.speed_limit.apply(&mut twist, config.max_speed, config.max_turn_rate);
         Ok(Decision::Command(BodyCommand { twist, grasp, ..BodyCommand::stand() }))
@@ -356,14 +357,13 @@ impl Collector {
             grasp_result: self.body_state.arm.result,
             free_pocket: machine.saved.free_pocket(self.setup.config.pockets),
             near_hens: &[],
+            are_hens_tame: self.hens.are_tame(),
         })
     }
 
     /// Gives a pick up, so that the robot can make way. Only our own arm is known to go straight up from there.
     fn withdraw_empty_jaws(&mut self) {
-        let is_picking = self.command.grasp.is_some_and(|grasp| grasp.action == Grasp::PICK);
         if let Some(mission) = &mut self.mission
-            && is_picking
             && self.body.arm.is_local()
             && self.body_state.arm.can_leave_egg()
         {

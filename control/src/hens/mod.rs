@@ -14,6 +14,11 @@ use litter::LitterTest;
 
 use crate::MissionConfig;
 
+/// The radius of a typical hen's footprint, in metres.
+pub(crate) const HEN_RADIUS: f64 = 0.13;
+/// At this many metres a second, a touch only nudges a hen.
+pub(crate) const CREEP_SPEED: f64 = 0.016;
+
 /// A hen still counts as near for this long after the last frame that showed her so.
 const HOLD_OVER: Duration = Duration::from_millis(300);
 /// For this long after it last saw a hen, the robot expects one to come up to it unseen.
@@ -23,6 +28,8 @@ const HEN_MEMORY: Duration = Duration::from_secs(120);
 const CLOSE_GAP: f64 = 0.05;
 const LOOK_AHEAD: f64 = 1.0;
 const CLOSE_HOLD_OVER: Duration = Duration::from_millis(1000);
+/// The hens are tame once one of them has stayed within the robot's footprint for this long.
+const TAME_TIME: Duration = Duration::from_secs(1);
 /// Within this many metres of the grasp point, even what keeps still halts the arm.
 const ARM_CLEARANCE: f64 = 0.12;
 
@@ -43,6 +50,9 @@ pub(crate) struct NearHens {
     last_close: Option<Time>,
     last_near: Option<Time>,
     last_seen: Option<Time>,
+    /// Since when a hen has been within the footprint.
+    within_since: Option<Time>,
+    are_tame: bool,
 }
 
 impl NearHens {
@@ -55,6 +65,8 @@ impl NearHens {
             last_close: None,
             last_near: None,
             last_seen: None,
+            within_since: None,
+            are_tame: false,
         }
     }
 
@@ -101,6 +113,9 @@ impl NearHens {
                 is_close: !doubtful.contains(&hen.id) && (hen.cut || gap_at(hen, LOOK_AHEAD) < CLOSE_GAP),
             })
             .collect();
+        let is_within = |hen: &HenTrack| on_floor(hen.position).length() - f64::from(hen.radius) < self.config.radius;
+        self.within_since = hens.iter().any(is_within).then(|| self.within_since.unwrap_or(now));
+        self.are_tame |= self.within_since.is_some_and(|since| now.since(since) > TAME_TIME);
         if near.iter().any(|hen| hen.is_close) {
             self.last_close = Some(now);
         }
@@ -121,6 +136,11 @@ impl NearHens {
     /// Whether there are hens about. The camera does not show one that stands beside or behind the robot.
     pub(crate) fn may_be_at_its_side(&self, now: Time) -> bool {
         self.last_seen.is_some_and(|last| now.since(last) <= HEN_MEMORY)
+    }
+
+    /// Whether the hens have shown that they do not keep their distance.
+    pub(crate) fn are_tame(&self) -> bool {
+        self.are_tame
     }
 
     pub(crate) fn near(&self) -> &[NearHen] {
@@ -213,5 +233,17 @@ mod tests {
         // The egg moves again with the arm.
         let egg = |frame: u64| (frame >= 10).then(|| small(0.4 + 0.002 * frame.saturating_sub(45) as f64, 0.0));
         assert_eq!(halted_frames(0, egg), 33);
+    }
+
+    #[test]
+    fn hens_are_tame_once_one_has_stayed_within_the_footprint() {
+        for (ahead, frames, are_tame) in [(0.4, 100, false), (0.3, 8, false), (0.3, 12, true)] {
+            let mut hens = NearHens::new(MissionConfig::default());
+            for frame in 0..200 {
+                let track = (frame < frames).then(|| HenTrack { radius: 0.12, ..small(ahead, 0.0) });
+                hens.update(track.as_slice(), DAffine2::IDENTITY, None, false, Time(FRAME_PERIOD * frame));
+            }
+            assert_eq!(hens.are_tame(), are_tame, "{ahead}, {frames}");
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::cost_map::HEN_COST;
 use super::egg_map::Egg;
 use super::goal::{Candidate, Goal, Purpose, cheapest};
 use super::headroom::Headroom;
+use super::jaw_heading;
 use super::planning_map::PlanningMap;
 use crate::grid::RESOLUTION;
 
@@ -18,7 +19,7 @@ const FINAL_APPROACH: f64 = 0.12;
 /// An arm that can do so takes an egg from this many metres beyond its least reach, where the image holds all of the egg.
 const REACH_MARGIN: f64 = 0.02;
 /// The robot stands this many metres further from a nest box than from other things, since its elbow rises ahead of it.
-const ELBOW_CLEARANCE: f64 = 0.03;
+const ELBOW_CLEARANCE: f64 = 0.02;
 /// The wall behind an egg, or an egg beside it that the network missed, may seem to stand this many metres before it.
 const BLURRED_DISTANCE: f64 = 0.1;
 /// The open jaws come down this many metres to each side of an egg.
@@ -68,14 +69,18 @@ pub(super) fn has_way_in(map: &PlanningMap, from: DVec2, egg: &Egg) -> bool {
 fn from_direction(map: &PlanningMap, egg: &Egg, direction: DVec2, jaw_cost: f64) -> Option<Candidate> {
     let config = &map.world.config;
     let repeats = egg.approaches.iter().filter(|earlier| earlier.dot(direction) > SAME_DIRECTION_COSINE).count();
-    let grasp_cost =
-        jaw_cost + END_GRASP_COST * egg.axis.perp_dot(direction).abs() + REPEATED_APPROACH_COST * repeats as f64;
+    // At a wall, any other direction would be more askew.
+    let repeat_cost = if jaw_heading::is_hemmed_in(egg.position, map.world) { 0.0 } else { REPEATED_APPROACH_COST };
+    let grasp_cost = jaw_cost + END_GRASP_COST * egg.axis.perp_dot(direction).abs() + repeat_cost * repeats as f64;
     let is_in_nest = map.headroom_at(egg.position) == Headroom::ArmOnly;
     // The robot stays as far from a nest box's roof as it can.
     let usual_reach =
         if is_in_nest { config.max_reach() } else { (config.reach + REACH_MARGIN).min(config.max_reach()) };
+    let middle_reach = usual_reach.midpoint(config.max_reach());
     let mut candidates = Vec::new();
-    for (reach, reach_cost) in [(usual_reach, 0.0), (config.max_reach(), STRETCH_COST)] {
+    for (reach, reach_cost) in
+        [(usual_reach, 0.0), (middle_reach, STRETCH_COST / 2.0), (config.max_reach(), STRETCH_COST)]
+    {
         let stand = egg.position - direction * reach;
         if map.obstacle_margin(stand, egg.id) < 0.0
             || (is_in_nest && map.distance_to_cover(stand) < config.radius + ELBOW_CLEARANCE)

@@ -13,9 +13,8 @@ use glam::{DAffine2, DVec2};
 
 use super::MissionConfig;
 use super::path_follower::TURN_GAIN;
+use crate::hens::HEN_RADIUS;
 
-/// The radius of a hen's footprint, in metres.
-const HEN_RADIUS: f64 = 0.13;
 /// A hen is noticed once the image holds a point within this many metres of her centre.
 const NOTICED_RADIUS: f64 = 0.11;
 /// The heights of her body's middle, of her belly and of her legs, in metres. The first that will do is looked at.

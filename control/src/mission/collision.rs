@@ -14,7 +14,7 @@ const HALF_WIDTH_SHARE: f64 = 0.8;
 /// An egg is underfoot if it is this many metres nearer than the reach, and was seen within this many seconds.
 const UNDERFOOT_DISTANCE: f64 = 0.05;
 const UNDERFOOT_MAX_UNSEEN: f32 = 1.0;
-/// A base moves sideways only if the floor is clear for this many metres around its footprint.
+/// A base moves sideways only if the floor is clear for this many metres beyond that side of its footprint.
 const SIDESTEP_ROOM: f64 = 0.05;
 /// A robot that is driven by hand checks its footprint this many metres further on.
 const DRIVING_LOOKAHEAD: f64 = 0.05;
@@ -34,14 +34,18 @@ pub(super) fn avoid(mut twist: Twist, eggs: &[EggTrack], near_hens: &[NearHen], 
 }
 
 /// Whether the floor beside the robot has been seen clear, and is still taken to be. The camera does not show it now.
-pub(super) fn has_room_at_both_sides(near_hens: &[NearHen], world: &WorldModel) -> bool {
+/// `side` is 1 for the left, and -1 for the right.
+pub(super) fn has_room_at_side(side: f64, near_hens: &[NearHen], world: &WorldModel) -> bool {
     let WorldModel { floor, obstacles, eggs, config, .. } = world;
     let position = world.pose_filter.position();
     let radius = config.radius + SIDESTEP_ROOM;
+    let outwards = side * world.pose_filter.pen_from_robot().y_axis;
+    let is_at_side =
+        |point: DVec2| point.distance(position) < radius && (point - position).dot(outwards) > SIDESTEP_ROOM;
     let is_clear = |cell| floor.is_seen(cell) && floor.wall_clearance(cell) > 0.0 && !obstacles.contains(cell);
     near_hens.is_empty()
-        && eggs.distance_to_nearest(position, None) > radius
-        && floor.grid.cells_within(position, radius).all(is_clear)
+        && !eggs.on_floor().any(|egg| is_at_side(egg.position))
+        && floor.grid.cells_within(position, radius).filter(|&cell| is_at_side(floor.grid.centre(cell))).all(is_clear)
 }
 
 /// Whether a step forwards keeps to the pen, to floor that has been seen, and off every known egg. A plan does that by itself.
@@ -109,12 +113,14 @@ mod tests {
 
     #[test]
     fn a_base_moves_sideways_only_over_floor_that_it_has_seen_clear() {
-        assert!(has_room_at_both_sides(&[], &world_with(&[])));
-        assert!(!has_room_at_both_sides(&[], &world_with(&[[1.025, 1.225]])));
-        assert!(!has_room_at_both_sides(&[NearHen { position: dvec2(0.3, 0.3), is_close: false }], &world_with(&[])));
+        let left_and_right = |hens: &[NearHen], world| [1.0, -1.0].map(|side| has_room_at_side(side, hens, &world));
+        assert_eq!(left_and_right(&[], world_with(&[])), [true, true]);
+        assert_eq!(left_and_right(&[], world_with(&[[1.025, 1.225]])), [false, true]);
+        let hen = NearHen { position: dvec2(0.3, 0.3), is_close: false };
+        assert_eq!(left_and_right(&[hen], world_with(&[])), [false, false]);
         let mut world = world_with(&[]);
         world.floor.forget(world.floor.grid.cell_at(dvec2(1.025, 0.775)));
-        assert!(!has_room_at_both_sides(&[], &world));
+        assert_eq!(left_and_right(&[], world), [true, false]);
     }
 
     #[test]

@@ -16,12 +16,19 @@ const TRUSTED_RANGE: f64 = 0.7;
 const WELL_SEEN_FRAMES: u32 = 15;
 /// It is missing once this many frames in a row show its position without it.
 const MISSING_FRAMES: u32 = 23;
-/// One that is not well seen is worth a look from this many frames, and is dismissed once this many in a row lack it.
+/// One that is not well seen is worth a look from this many frames. It is dismissed once as many in a row lack it as
+/// have shown it, and at least this many.
 const GLIMPSE_FRAMES: u32 = 4;
-/// Within the trusted range, an egg has at most this many more frames against it than for it.
-const MAX_DOUBT: i32 = 20;
-/// Once more frames are against it, it is believed again only with this many more for it.
-const CONVINCING_EVIDENCE: i32 = 10;
+/// Its evidence is the number of frames within the trusted range that show it, less those that lack it. The network
+/// misses a real egg for several frames on end, so an egg is doubted only from the first of these values. It is then
+/// believed again only from the second. At the third, which is the least, it is taken to be no egg at all.
+const DOUBTFUL_EVIDENCE: i32 = -10;
+const CONVINCING_EVIDENCE: i32 = 5;
+const MIN_EVIDENCE: i32 = -40;
+/// Most eggs gain more evidence than this with each frame, since 70% of the frames show them. Half of the stones gain less.
+const MIN_MEAN_EVIDENCE: f64 = 0.4;
+/// An egg within this many metres of another may be hidden behind it, or be taken for a part of it.
+const CLUTCH_DISTANCE: f64 = 0.09;
 /// What is narrower than this share of a typical egg, and shorter than that egg is wide, is a pebble.
 const MIN_WIDTH_SHARE: f64 = 0.7;
 /// Two entries within this many metres may be the same egg.
@@ -69,7 +76,10 @@ pub(super) struct Egg {
     frames_absent: u32,
     /// The frames that have shown it, less those that have shown its position without it.
     evidence: i32,
+    /// How many frames have counted for it or against it.
+    frames_judged: u32,
     is_doubted: bool,
+    is_ruled_out: bool,
 }
 
 impl Egg {
@@ -87,9 +97,14 @@ impl Egg {
         !self.is_well_seen() || !self.was_seen_near
     }
 
-    /// Whether the jaws have closed on it in vain.
-    pub(super) fn was_missed(&self) -> bool {
-        self.grasps > 0
+    /// Whether it is likely to be a stone: the network often misses it, or the jaws have closed on it in vain.
+    pub(super) fn is_unpromising(&self) -> bool {
+        self.is_often_missed() || self.grasps > 0
+    }
+
+    fn is_often_missed(&self) -> bool {
+        self.frames_judged >= WELL_SEEN_FRAMES
+            && f64::from(self.evidence) < MIN_MEAN_EVIDENCE * f64::from(self.frames_judged)
     }
 
     fn is_on_floor(&self) -> bool {
@@ -101,13 +116,13 @@ impl Egg {
         self.approaches.is_empty() && (self.is_doubted || (!self.is_well_seen() && self.is_missing()))
     }
 
-    /// What is dismissed may still be an egg that is hard to see, unless the network has stopped showing it.
+    /// What is dismissed may still be an egg that is hard to see, unless a long look has ruled that out.
     fn may_be_an_egg(&self) -> bool {
-        !self.is_dismissed() || (self.is_well_seen() && !self.is_missing())
+        !self.is_dismissed() || (self.is_well_seen() && !self.is_missing() && !self.is_ruled_out)
     }
 
     fn is_missing(&self) -> bool {
-        self.frames_absent >= if self.is_well_seen() { MISSING_FRAMES } else { GLIMPSE_FRAMES }
+        self.frames_absent >= if self.is_well_seen() { MISSING_FRAMES } else { self.frames_seen.max(GLIMPSE_FRAMES) }
     }
 
     /// Records an attempt to pick the egg up, and gives the egg up after too many.
@@ -116,7 +131,9 @@ impl Egg {
         if outcome != GraspOutcome::NotSeen {
             self.grasps += 1;
         }
-        let may_try_again = self.grasps < MAX_GRASPS && self.approaches.len() - self.interruptions < MAX_APPROACHES;
+        let may_try_again = !self.is_often_missed()
+            && self.grasps < MAX_GRASPS
+            && self.approaches.len() - self.interruptions < MAX_APPROACHES;
         self.fate = match outcome {
             GraspOutcome::Stowed => Fate::Collected,
             GraspOutcome::Uncertain => Fate::Unconfirmed,
@@ -151,8 +168,17 @@ impl Egg {
         self.is_too_small = observation.is_too_small;
         self.frames_seen += 1;
         self.frames_absent = 0;
-        self.evidence += i32::from(observation.range < TRUSTED_RANGE);
-        self.is_doubted &= self.evidence < CONVINCING_EVIDENCE;
+        if observation.range < TRUSTED_RANGE {
+            self.add_evidence(1);
+        }
+    }
+
+    fn add_evidence(&mut self, evidence: i32) {
+        self.frames_judged += 1;
+        self.evidence = (self.evidence + evidence).max(MIN_EVIDENCE);
+        let limit = if self.is_doubted { CONVINCING_EVIDENCE } else { DOUBTFUL_EVIDENCE };
+        self.is_doubted = self.evidence < limit;
+        self.is_ruled_out = self.is_doubted && (self.is_ruled_out || self.evidence == MIN_EVIDENCE);
     }
 }
 
@@ -266,10 +292,11 @@ impl EggMap {
             }
         }
         for egg in self.unmatched(&matched).filter(|egg| is_in_view(egg.position)) {
-            let range = egg.position.distance(pen_from_robot.translation);
-            egg.frames_absent += u32::from(range < TRUSTED_RANGE || !egg.is_well_seen());
-            egg.evidence = (egg.evidence - i32::from(range < TRUSTED_RANGE)).max(-MAX_DOUBT);
-            egg.is_doubted |= egg.evidence < 0;
+            let is_near = egg.position.distance(pen_from_robot.translation) < TRUSTED_RANGE;
+            egg.frames_absent += u32::from(is_near || !egg.is_well_seen());
+            if is_near && observations.iter().all(|other| other.position.distance(egg.position) > CLUTCH_DISTANCE) {
+                egg.add_evidence(-1);
+            }
         }
         self.forget_duplicates();
     }
@@ -312,7 +339,9 @@ impl EggMap {
             frames_seen: 1,
             frames_absent: 0,
             evidence: 1,
+            frames_judged: 1,
             is_doubted: false,
+            is_ruled_out: false,
         });
         self.last_id
     }
@@ -323,6 +352,13 @@ impl EggMap {
             self.eggs.iter().filter(|egg| egg.frames_absent == 0).map(|egg| egg.position).collect();
         let is_alone = |egg: &Egg| present.iter().all(|other| other.distance(egg.position) > DUPLICATE_DISTANCE);
         self.eggs.retain(|egg| !egg.is_missing() || is_alone(egg));
+    }
+
+    /// Leaves the eggs within a circle alone until a time on the mission's clock.
+    pub(super) fn postpone_within(&mut self, centre: DVec2, radius: f64, until: f64) {
+        for egg in self.eggs.iter_mut().filter(|egg| egg.position.distance(centre) < radius) {
+            egg.retry_at = egg.retry_at.max(until);
+        }
     }
 
     /// Gives up every egg that still waits, for this reason.
@@ -387,9 +423,10 @@ mod tests {
     }
 
     #[test]
-    fn what_is_detected_only_now_and_then_is_not_fetched_but_is_kept_off() {
-        let stone = map_after(|frame| frame % 20 >= 14);
+    fn what_is_detected_only_now_and_then_is_not_fetched_but_is_kept_off_until_a_long_look_rules_it_out() {
+        let stone = map_after(|frame| frame % 20 >= 12);
         assert_eq!((stone.on_floor().count(), stone.waiting().count(), stone.to_message().len()), (1, 0, 0));
+        assert_eq!(map_after(|frame| frame % 20 >= 15).on_floor().count(), 0);
         assert_eq!(map_after(|frame| frame % 50 < 2).on_floor().count(), 0, "a flicker is no obstacle");
         let egg_under_straw = map_after(|frame| frame % 20 < 14);
         assert_eq!(egg_under_straw.waiting().filter(|egg| egg.is_well_seen()).count(), 1);
@@ -398,7 +435,7 @@ mod tests {
     #[test]
     fn what_is_detected_in_half_of_the_frames_does_not_come_and_go() {
         let mut map = map_after(|frame| frame % 10 < 5);
-        (0..8).for_each(|_| show(&mut map, false));
+        (0..12).for_each(|_| show(&mut map, false));
         for frame in 0..100 {
             show(&mut map, frame % 24 < 12);
             assert_eq!(map.waiting().count(), 0, "frame {frame}");
@@ -462,5 +499,36 @@ mod tests {
     #[test]
     fn an_egg_that_was_long_in_view_is_kept_off_when_the_network_loses_it() {
         assert_eq!(map_after(|frame| frame < 120).on_floor().count(), 1);
+    }
+
+    #[test]
+    fn an_egg_that_is_missed_just_after_it_was_found_is_still_fetched() {
+        let mut map = EggMap::new(0.044);
+        (0..26).for_each(|frame| show(&mut map, !(3..10).contains(&frame) && frame < 22));
+        assert_eq!(map.waiting().filter(|egg| egg.is_well_seen()).count(), 1);
+    }
+
+    #[test]
+    fn frames_in_which_a_neighbour_may_hide_an_egg_do_not_count_against_it() {
+        for (gap, waiting) in [(0.05, 2), (0.2, 1)] {
+            let mut map = EggMap::new(0.044);
+            for frame in 0..200 {
+                let tracks = [egg_track(1, 0.4, 0.0), egg_track(2, 0.4 + gap, 0.0)];
+                let shown = if frame < WELL_SEEN_FRAMES || frame % 20 < 6 { &tracks[..] } else { &tracks[..1] };
+                map.update(shown, DAffine2::IDENTITY, |_| true, |_| true);
+            }
+            assert_eq!(map.waiting().count(), waiting, "{gap}");
+        }
+    }
+
+    #[test]
+    fn what_the_network_often_misses_gets_only_one_grasp() {
+        for (shown, fate) in [(12, Fate::NotGrasped), (17, Fate::Waiting)] {
+            let mut map = map_after(|frame| frame % 20 < shown);
+            let egg = map.get_mut(1).unwrap();
+            assert_eq!(egg.is_unpromising(), fate == Fate::NotGrasped);
+            egg.record_attempt(DVec2::X, GraspOutcome::Missed);
+            assert_eq!(egg.fate, fate);
+        }
     }
 }

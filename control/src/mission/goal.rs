@@ -13,6 +13,8 @@ pub(super) enum Purpose {
     Inspect { egg: EggId },
     /// To look at floor that has not been seen.
     Explore { place: DVec2 },
+    /// To look whether an obstacle is still there.
+    CheckObstacle { place: DVec2 },
     /// To get away from a hen that stays near.
     GiveWay,
     /// To end the mission.

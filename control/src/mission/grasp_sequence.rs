@@ -4,6 +4,8 @@
 //! nor the basket. An egg then counts as stowed only if its place was seen to be bare floor, the body stayed level, and no
 //! egg turned up nearby afterwards.
 
+use std::ops::RangeInclusive;
+
 use clutch_bus::messages::{EggTrack, Grasp, OccupancyGrid, Twist};
 use glam::{DVec2, dvec2};
 
@@ -20,10 +22,11 @@ const ALIGNMENT_TOLERANCE: DVec2 = dvec2(0.012, 0.03);
 const OVERSHOOT: f64 = 0.008;
 /// The share of its speed that the robot gives up for each radian of the egg's bearing.
 const SLOWDOWN_PER_RADIAN: f64 = 3.0;
-/// A base that can do so moves sideways to an egg that is within this many metres of straight ahead, and so keeps the
-/// direction that was planned. It does not see there, so it goes no faster than a nudge, in metres a second.
-const MAX_SIDESTEP: f64 = 0.07;
-const SIDESTEP_SPEED: f64 = 0.016;
+/// A base that can do so moves sideways by up to this many metres, to take the egg from the direction that was planned.
+const MAX_SIDESTEP: f64 = 0.1;
+/// At a wall it must face that way within this many radians, unless that takes longer than this many seconds.
+const HEADING_TOLERANCE: f64 = 0.07;
+const HEADING_TIMEOUT: f64 = 10.0;
 /// The robot stands for this many seconds before it picks.
 const SETTLING_TIME: f64 = 0.9;
 /// It has stood only while the egg has stayed within this many metres of one place in its frame. A slow gait goes on
@@ -91,8 +94,10 @@ pub(super) struct GraspInput<'a> {
     pub(super) result: Option<GraspResult>,
     /// Whether the egg lies at a wall or at furniture.
     pub(super) is_hemmed_in: bool,
-    /// Whether the base can move sideways, and has room to.
-    pub(super) may_sidestep: bool,
+    /// The direction of the approach that was planned, as a unit vector.
+    pub(super) direction: DVec2,
+    /// How fast the base may move to the left, in metres a second. It ends at 0 on a side where the base cannot go.
+    pub(super) sideways_speeds: RangeInclusive<f64>,
 }
 
 /// Since when the egg has been at one place in the robot's frame.
@@ -237,18 +242,20 @@ impl GraspSequence {
         // An arm that is stretched beyond its limit holds an egg by the edge, and may drop it.
         let farthest = self.reach.min(config.max_reach() - ALIGNMENT_TOLERANCE.x).max(config.reach);
         let error = dvec2(ahead - ahead.clamp(config.reach, farthest), left);
-        let tolerance = if standstill.is_some() { ALIGNMENT_TOLERANCE * 2.0 } else { ALIGNMENT_TOLERANCE };
-        if !error.abs().cmplt(tolerance).all() {
+        let sideways_speed = sidestep(track_position(egg), input);
+        let slack = if standstill.is_some() { 2.0 } else { 1.0 };
+        let is_askew = sideways_speed != 0.0
+            && input.is_hemmed_in
+            && now - self.waiting_since < HEADING_TIMEOUT
+            && track_position(egg).angle_to(input.direction).abs() > slack * HEADING_TOLERANCE;
+        if is_askew || !error.abs().cmplt(ALIGNMENT_TOLERANCE * slack).all() {
             self.stage = Stage::Aligning { last_seen_at: now, standstill: None };
             let bearing = track_position(egg).to_angle();
             let alignment = (1.0 - SLOWDOWN_PER_RADIAN * bearing.abs()).max(0.0);
             let speed = if error.x == 0.0 { 0.0 } else { SPEED_GAIN * (error.x + OVERSHOOT.copysign(error.x)) };
-            if input.may_sidestep && left.abs() < MAX_SIDESTEP {
-                let mut twist = config.limited_twist(speed, 0.0);
-                twist.linear.y = (SPEED_GAIN * left).clamp(-SIDESTEP_SPEED, SIDESTEP_SPEED);
-                return GraspStep::Drive(twist);
-            }
-            return GraspStep::Drive(config.limited_twist(speed * alignment, TURN_GAIN * bearing));
+            let mut twist = config.limited_twist(speed * alignment, TURN_GAIN * bearing);
+            twist.linear.y = sideways_speed;
+            return GraspStep::Drive(twist);
         }
 
         let egg_position = track_position(egg);
@@ -311,6 +318,13 @@ impl GraspSequence {
         let is_counted = |track: &EggTrack| track.unseen == 0.0 && track_position(track).distance(grasp_point) < radius;
         tracks.iter().filter(|track| is_counted(track)).count()
     }
+}
+
+/// The speed to the left that brings the robot onto the planned line through an egg.
+fn sidestep(egg: DVec2, input: &GraspInput) -> f64 {
+    let to_line = input.direction.perp_dot(egg);
+    let speed = if to_line.abs() < MAX_SIDESTEP { SPEED_GAIN * to_line } else { 0.0 };
+    speed.clamp(*input.sideways_speeds.start(), *input.sideways_speeds.end())
 }
 
 /// The track that is nearest to where the egg is expected.

@@ -110,7 +110,7 @@ mod tests {
         let pen = Pen { obstacles: legs.into(), ..square_pen() };
         let floor = FloorMap::new(&pen);
         let mut obstacles = ObstacleMap::new(floor.grid, &pen);
-        obstacles.mark_walked(floor.grid.cells_within(dvec2(0.3, 1.0), 0.15));
+        obstacles.mark_walked(dvec2(0.3, 1.0), 0.15);
         let is_home = |point: DVec2| point.distance(dvec2(1.7, 1.0)) < 0.25;
         estimate(floor.grid, &obstacles, |cell| floor.wall_clearance(cell), is_home)[floor.grid.cell_at(point.into())]
     }

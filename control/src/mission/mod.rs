@@ -6,8 +6,8 @@
 //! occupied floor ────▶ obstacle_map ┤              ┌ planning_map: headroom, cost_map, path_planner
 //! egg tracks ────────▶ egg_map ─────┼─▶ planner ───┴ goal_selection: approach, viewpoint
 //! hen tracks ────────▶ hen_map ─────┘      └──────────────────────────────────────────┐
-//!                         a velocity ◀─ collision ◀─ blind_spot ◀─┬─ trip ◀───────────┤
-//!                         a grasp ◀───────────────────────────────┴─ grasp_sequence ◀─┘
+//!            a velocity ◀─ repulsion ◀─ blind_spot ◀─ collision ◀─┬─ trip ◀───────────┤
+//!            a grasp ◀────────────────────────────────────────────┴─ grasp_sequence ◀─┘
 //! ```
 //!
 //! Start reading at [`Mission::step`]. A mission that explores a new pen is the same, and leaves the eggs where they lie.
@@ -41,6 +41,7 @@ mod planning_map;
 mod pose_filter;
 mod reachable_floor;
 mod report;
+mod repulsion;
 mod setup;
 mod stall;
 mod steering;
@@ -101,6 +102,8 @@ pub(crate) struct MissionInput<'a> {
     pub(crate) free_pocket: Option<u8>,
     /// The hens that the robot must make way for.
     pub(crate) near_hens: &'a [NearHen],
+    /// Whether hens have come right up to the robot.
+    pub(crate) are_hens_tame: bool,
 }
 
 impl MissionInput<'_> {
@@ -234,9 +237,13 @@ impl Mission {
             let config = &self.world.config;
             // A robot that cannot go on keeps still, unless it must turn away.
             let twist = if is_blocked && twist.angular.z.abs() < MIN_TURN_AWAY_RATE { Twist::default() } else { twist };
-            // While a round base stops to look round each bend, more hens come up to it than the looks would save.
-            let must_look = !config.is_round || config.blind_spots.flank_straight_paths(config.radius);
+            // While the robot stops to look round each bend, more tame hens come up to it than the looks would save.
+            let are_looks_in_vain = config.is_round || input.are_hens_tame;
+            let must_look = !are_looks_in_vain || config.blind_spots.flank_straight_paths(config.radius);
             command.twist = if must_look { self.blind_spot.filter(twist, odometry_from_robot, config) } else { twist };
+            if command.twist != Twist::default() || input.is_hen_close() {
+                command.twist = repulsion::apply(command.twist, input.near_hens, self.speeds, &self.world);
+            }
         }
         self.stalls.observe_step(input.last_twist, odometry_from_robot, input.seconds);
         Ok(command)
@@ -367,7 +374,8 @@ impl Mission {
         match (trip.goal.purpose, input.free_pocket, self.returning) {
             (Purpose::Collect { egg, reach }, Some(pocket), _) if !is_overdue => {
                 let sequence = GraspSequence::new(reach, pocket, input.finished_grasp, now);
-                self.set_task(Task::PickUp { egg, sequence });
+                let direction = (trip.goal.target - trip.goal.position).normalize();
+                self.set_task(Task::PickUp { egg, direction, sequence });
             }
             (Purpose::Collect { .. }, None, _) => self.recall(Recall::BasketFull),
             (Purpose::Home, _, Some(Return { recall, .. }))
@@ -375,6 +383,7 @@ impl Mission {
             {
                 self.end(Ending::AtHome(recall));
             }
+            (Purpose::GiveWay, ..) if !is_overdue && input.near_hens.is_empty() => self.set_task(Task::SelectGoal),
             (purpose, ..) => self.set_task(Task::Wait { until: now + DWELL_TIME, then_postpone: Some(purpose) }),
         }
         Twist::default()

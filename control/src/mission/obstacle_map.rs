@@ -6,12 +6,12 @@
 //! A hen that the network missed, or a patch of litter that it mistook, shows only for a moment. If the robot then turns
 //! away, no frame clears it. So an obstacle on floor that was mostly seen clear lasts only while frames keep showing it.
 
-use glam::DAffine2;
+use glam::{DAffine2, DVec2};
 
 use super::Pen;
 use super::floor_map::FloorMap;
 use crate::floor_frame::{FloorFrame, Shown};
-use crate::grid::{CellIndex, Grid};
+use crate::grid::{CellIndex, Grid, RESOLUTION};
 
 /// What a frame adds to a cell's evidence, or takes from it. A post is thinner than a cell, and shows in only some frames.
 const HIT: i8 = 3;
@@ -22,6 +22,11 @@ const MAX_EVIDENCE: i8 = 24;
 const MAX_HISTORY: i8 = 60;
 /// An obstacle that the long-term evidence is against lasts for this many frames.
 const TRANSIENT_FRAMES: u32 = 30;
+/// An obstacle that no frame has shown for this many may have gone, if it is as small as a hen's trace: within this many
+/// metres of it, at most this many cells are obstacles.
+const STALE_FRAMES: u32 = 100;
+const TRACE_RADIUS: f64 = 0.2;
+const MAX_TRACE_CELLS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -34,6 +39,8 @@ struct Cell {
     was_mapped: bool,
     /// Whether the robot's body has been over the cell. Nothing low can be above it then.
     is_walked: bool,
+    /// Whether the robot's centre has.
+    is_on_track: bool,
 }
 
 impl Cell {
@@ -83,14 +90,28 @@ impl ObstacleMap {
         self.contains(cell) || self.cells[cell].was_mapped
     }
 
+    /// Whether a small obstacle that the saved map lacks stands alone on a cell, and has not been seen lately.
+    pub(super) fn may_have_gone(&self, cell: CellIndex) -> bool {
+        let around = || self.grid.cells_within(self.grid.centre(cell), TRACE_RADIUS);
+        self.contains(cell)
+            && self.frames - self.cells[cell].last_hit > STALE_FRAMES
+            && around().all(|other| !self.cells[other].was_mapped)
+            && around().filter(|&other| self.contains(other)).count() <= MAX_TRACE_CELLS
+    }
+
     pub(super) fn is_walked(&self, cell: CellIndex) -> bool {
         self.cells[cell].is_walked
     }
 
-    /// The robot's body is over these cells, so nothing stands there.
-    pub(super) fn mark_walked(&mut self, cells: impl Iterator<Item = CellIndex>) {
-        for cell in cells {
-            self.cells[cell] = Cell { is_walked: true, history: -MAX_HISTORY, ..Cell::default() };
+    pub(super) fn is_on_track(&self, cell: CellIndex) -> bool {
+        self.cells[cell].is_on_track
+    }
+
+    /// The robot's body covers this circle, so nothing stands there.
+    pub(super) fn mark_walked(&mut self, centre: DVec2, radius: f64) {
+        for cell in self.grid.cells_within(centre, radius) {
+            let is_on_track = self.is_on_track(cell) || self.grid.centre(cell).distance(centre) < RESOLUTION;
+            self.cells[cell] = Cell { is_walked: true, is_on_track, history: -MAX_HISTORY, ..Cell::default() };
         }
     }
 
@@ -192,7 +213,7 @@ mod tests {
         floor.reset(ROBOT, 2.0);
         let mut map = map_with(&[EGG, ROBOT, BOOT]);
         show(&mut map, 20, &[EGG, ROBOT, BOOT]);
-        map.mark_walked(floor.grid.cells_within(ROBOT, 0.15));
+        map.mark_walked(ROBOT, 0.15);
         assert_eq!([EGG, ROBOT, BOOT].map(|point| has(&map, point)), [false, false, true]);
         map.forget(floor.grid.cells(), &mut floor);
         assert!(!has(&map, BOOT) && floor.is_unseen(floor.grid.cell_at(BOOT)));

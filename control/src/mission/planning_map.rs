@@ -12,6 +12,8 @@ use crate::grid::{CellIndex, DistanceField, Grid};
 
 /// The gap that the robot's footprint keeps from walls, obstacles and eggs, in metres. Paths keep more where they can.
 pub(super) const OBSTACLE_GAP: f64 = 0.02;
+/// A gap that the robot came through may later seem this many metres narrower, and the robot may still go back through it.
+const TRACK_TOLERANCE: f64 = 0.04;
 /// A path keeps this many metres further from a hen than the distance that holds the robot still.
 const HEN_GAP: f64 = 0.05;
 
@@ -48,8 +50,10 @@ impl<'a> PlanningMap<'a> {
             let clearance = (floor.room(cell).min(to_obstacles.at_cell(cell)))
                 .min(to_covered_floor.at_cell(cell))
                 .min(world.eggs.distance_to_nearest(centre, None));
+            let margin = clearance - config.radius - OBSTACLE_GAP;
+            let is_way_back = world.obstacles.is_on_track(cell) && margin > -TRACK_TOLERANCE;
             Margins {
-                obstacle: (clearance - config.radius - OBSTACLE_GAP) as f32,
+                obstacle: if is_way_back { margin.max(0.0) } else { margin } as f32,
                 unseen_floor: (to_unseen.at_cell(cell) - UNSEEN_RADIUS_SHARE * config.radius) as f32,
                 hen: (world.hens.distance_to_nearest(centre) - hen_clearance(config)) as f32,
                 resting_hen: match resting_hens {
@@ -201,6 +205,23 @@ mod tests {
             let map = PlanningMap::new(&world, RestingHens::WaitFor);
             let goal = map.grid.cell_at(dvec2(3.5, 0.5));
             assert_eq!(map.paths.path_to(goal).iter().any(|&point| map.hen_margin(point) < 0.0), is_blocked);
+        }
+    }
+
+    #[test]
+    fn a_gap_that_seems_a_little_too_narrow_is_open_only_if_the_robot_has_been_through_it() {
+        let zone = |bottom, top| vec![[1.0, bottom], [1.2, bottom], [1.2, top], [1.0, top]];
+        for (half_width, has_been_through, is_open) in [(0.21, false, false), (0.21, true, true), (0.15, true, false)] {
+            let mut pen = Pen::clone(&world_in(3.0, 1.05, &[]).pen);
+            pen.keep_out = vec![zone(0.0, 0.525 - half_width), zone(0.525 + half_width, 1.05)];
+            let mut world = WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, &Default::default());
+            world.floor.reset(DVec2::ZERO, 10.0);
+            for step in (10..40).filter(|_| has_been_through) {
+                world.obstacles.mark_walked(dvec2(0.05 * f64::from(step), 0.525), 0.1);
+            }
+            let cost =
+                PlanningMap::new(&world, RestingHens::WaitFor).paths.cost(world.floor.grid.cell_at(dvec2(2.5, 0.5)));
+            assert_eq!(cost.is_some(), is_open, "{half_width}, {has_been_through}");
         }
     }
 }

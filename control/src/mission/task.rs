@@ -6,6 +6,8 @@
 
 use std::f64::consts::TAU;
 
+use glam::DVec2;
+
 use super::egg_map::EggId;
 use super::goal::Purpose;
 use super::grasp_sequence::GraspSequence;
@@ -30,6 +32,8 @@ pub(super) enum Task {
     /// One attempt to pick up one egg.
     PickUp {
         egg: EggId,
+        /// That of the planned approach, in the pen's frame.
+        direction: DVec2,
         sequence: GraspSequence,
     },
     /// Nothing is left to do.
@@ -50,7 +54,7 @@ impl Task {
     pub(super) fn purpose(&self) -> Option<Purpose> {
         match self {
             Self::Travel(trip) => Some(trip.goal.purpose),
-            Self::PickUp { egg, sequence } if sequence.is_aligning() => {
+            Self::PickUp { egg, sequence, .. } if sequence.is_aligning() => {
                 Some(Purpose::Collect { egg: *egg, reach: sequence.reach })
             }
             _ => None,

@@ -82,6 +82,7 @@ impl Harness {
             finished_grasp: self.finished_grasp,
             free_pocket: self.free_pockets.clone().next(),
             near_hens: &[],
+            are_hens_tame: false,
         })?;
         self.last_twist = command.twist;
         let advance = dvec2(STEP_SECONDS * command.twist.linear.x, 0.0);
@@ -330,7 +331,7 @@ fn a_full_basket_ends_the_mission() {
 fn an_egg_that_was_missed_is_tried_again_only_after_the_others() {
     let mut harness = Harness::new(&[dvec2(1.0, 0.6), dvec2(1.5, 1.5)]);
     harness.gripper = Gripper::Misses;
-    harness.run_until(|mission| mission.world.eggs.waiting().any(|egg| egg.was_missed())).unwrap();
+    harness.run_until(|mission| mission.world.eggs.waiting().any(|egg| egg.is_unpromising())).unwrap();
     harness.gripper = Gripper::Works;
     harness.run_until(|mission| mission.world.eggs.waiting().count() == 1).unwrap();
     assert_eq!(harness.eggs, [Some(dvec2(1.0, 0.6)), None]);

@@ -45,8 +45,18 @@ pub(super) fn of_frontier(map: &PlanningMap, is_wanted: impl Fn(CellIndex) -> bo
     cheapest(places.filter_map(|place| of(map, place, Purpose::Explore { place })))
 }
 
+/// The cheapest look at an obstacle. The line of sight need only get to its near side.
+pub(super) fn of_obstacle(map: &PlanningMap, place: DVec2) -> Option<Candidate> {
+    within(map, place, 2.0 * OBSTACLE_THICKNESS, Purpose::CheckObstacle { place })
+}
+
 /// The cheapest look at a point, if the robot can get to a place that shows it.
 pub(super) fn of(map: &PlanningMap, target: DVec2, purpose: Purpose) -> Option<Candidate> {
+    within(map, target, 0.0, purpose)
+}
+
+/// The cheapest place with a line of sight that ends within this many metres of a point.
+fn within(map: &PlanningMap, target: DVec2, distance: f64, purpose: Purpose) -> Option<Candidate> {
     let pen_from_robot = map.world.pose_filter.pen_from_robot();
     let robot = pen_from_robot.translation;
     let [nearest, .., farthest] = RANGE_SHARES.map(|share| share * map.world.config.detection_range);
@@ -58,6 +68,7 @@ pub(super) fn of(map: &PlanningMap, target: DVec2, purpose: Purpose) -> Option<C
     let turn_cost = TURN_COST * pen_from_robot.x_axis.angle_to(target - robot).abs();
     cheapest(around.chain(here).filter_map(|position| {
         let cost = map.paths.cost(map.grid.find(position)?)? + turn_cost + DISTANCE_COST * position.distance(target);
-        map.has_line_of_sight(position, target).then_some(Candidate { cost, goal: Goal { purpose, position, target } })
+        map.has_line_of_sight(position, target.move_towards(position, distance))
+            .then_some(Candidate { cost, goal: Goal { purpose, position, target } })
     }))
 }

@@ -93,12 +93,13 @@ impl WorldModel {
         }
         let has_seen_new_floor = self.floor.update(frame, pen_from_robot, range);
         self.obstacles.update(frame, pen_from_robot, range);
-        self.obstacles.mark_walked(self.floor.grid.cells_within(robot, UNSEEN_RADIUS_SHARE * self.config.radius));
+        self.obstacles.mark_walked(robot, UNSEEN_RADIUS_SHARE * self.config.radius);
 
         let is_in_pen = |point: DVec2| polygon::signed_distance(&self.pen.outline, point.into()) > -MAX_BEYOND_WALL;
         let is_in_view = |point: DVec2| {
             let offset = robot_from_pen.transform_point2(point);
-            self.config.blind_spots.is_well_in_view(offset.to_angle())
+            offset.length() < range
+                && self.config.blind_spots.is_well_in_view(offset.to_angle())
                 && frame.at(offset) != Shown::Nothing
                 && !self.hens.may_hide(point)
         };

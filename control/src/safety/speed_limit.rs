@@ -32,9 +32,11 @@ impl SpeedLimit {
     /// Slows a velocity down to the allowed share of both limits. The robot stays on the same curve.
     pub(crate) fn apply(&self, twist: &mut Twist, max_speed: f64, max_turn_rate: f64) {
         let pace = f64::from(*self.pace.lock());
-        let excess = (twist.linear.x.abs() / max_speed).max(twist.angular.z.abs() / max_turn_rate) / pace;
+        let excess =
+            (twist.linear.x.hypot(twist.linear.y) / max_speed).max(twist.angular.z.abs() / max_turn_rate) / pace;
         if pace < 1.0 && excess > 1.0 {
             twist.linear.x /= excess;
+            twist.linear.y /= excess;
             twist.angular.z /= excess;
         }
     }

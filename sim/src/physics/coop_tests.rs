@@ -90,8 +90,8 @@ fn a_nudge_moves_the_trunk_slowly_to_every_side_and_leaves_the_feet_where_they_a
         (state.base.is_nudging, physics.skeleton())
     };
     let (_, before) = (0..300).map(|_| step(false)).last().unwrap();
-    step(true);
-    let sway: Vec<_> = std::iter::repeat_with(|| step(false)).take_while(|(is_nudging, _)| *is_nudging).collect();
+    let mut sway: Vec<_> = std::iter::repeat_with(|| step(true)).take_while(|(is_nudging, _)| *is_nudging).collect();
+    sway.extend((0..100).map(|_| step(false)));
 
     let shifts: Vec<_> = sway.iter().map(|(_, skeleton)| (skeleton.centre() - before.centre()).truncate()).collect();
     for side in [vec2(1.0, 0.0), vec2(0.0, 1.0), vec2(-1.0, 0.0), vec2(0.0, -1.0)] {
@@ -102,5 +102,6 @@ fn a_nudge_moves_the_trunk_slowly_to_every_side_and_leaves_the_feet_where_they_a
     let fastest = shifts.iter().zip(&shifts[25..]).map(|(from, to)| from.distance(*to) / 0.5).fold(0.0, f32::max);
     assert!(fastest < 0.02, "{fastest}");
     let (_, after) = sway.last().unwrap();
+    assert!(before.centre().distance(after.centre()) < 0.005);
     assert!(before.legs.iter().zip(&after.legs).all(|([.., from], [.., to])| from.distance(*to) < 0.003));
 }

@@ -6,7 +6,7 @@
 use glam::{DVec2, dvec2};
 
 /// The trunk goes to these points in turn, which brings it a centimetre nearer to a hen on any side. In metres.
-const WAYPOINTS: [DVec2; 4] = [dvec2(-0.01, 0.012), dvec2(-0.01, -0.012), dvec2(0.012, 0.0), DVec2::ZERO];
+const WAYPOINTS: [DVec2; 3] = [dvec2(0.012, 0.0), dvec2(-0.01, 0.012), dvec2(-0.01, -0.012)];
 /// In metres a second.
 const SPEED: f64 = 0.013;
 
@@ -19,22 +19,24 @@ pub(super) struct Nudge {
 }
 
 impl Nudge {
-    /// Begins a sway, unless one is under way.
-    pub(super) fn begin(&mut self) {
-        if !self.is_under_way() {
-            self.waypoints = &WAYPOINTS;
-        }
-    }
-
     pub(super) fn is_under_way(&self) -> bool {
         !self.waypoints.is_empty()
     }
 
+    /// Goes on with the sway, or begins one.
     pub(super) fn advance(&mut self, seconds: f64) {
-        let [next, later @ ..] = self.waypoints else { return };
-        self.shift = self.shift.move_towards(*next, SPEED * seconds);
-        if self.shift == *next {
-            self.waypoints = later;
+        if !self.is_under_way() {
+            self.waypoints = &WAYPOINTS;
         }
+        self.shift = self.shift.move_towards(self.waypoints[0], SPEED * seconds);
+        if self.shift == self.waypoints[0] {
+            self.waypoints = &self.waypoints[1..];
+        }
+    }
+
+    /// Breaks the sway off, and brings the trunk back towards its place. The robot may walk meanwhile.
+    pub(super) fn recentre(&mut self, seconds: f64) {
+        self.waypoints = &[];
+        self.shift = self.shift.move_towards(DVec2::ZERO, SPEED * seconds);
     }
 }

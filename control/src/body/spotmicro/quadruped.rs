@@ -142,15 +142,13 @@ impl Quadruped {
 
     fn move_legs(&mut self, command: &BaseCommand, seconds: f64) {
         let is_up = command.up && self.is_up();
-        if is_up && command.nudge {
-            self.nudge.begin();
-        }
         // Feet that a hold has caught in mid stride stay where they are, since a step would rock the body against the hen.
-        if self.nudge.is_under_way() {
+        if is_up && command.nudge {
             self.gait.hold(seconds);
             self.nudge.advance(seconds);
             return;
         }
+        self.nudge.recentre(seconds);
         let mut twist = if is_up { command.twist } else { Twist::default() };
         // Without this, a turn on the spot would wander by several centimetres.
         if twist != Twist::default() {
@@ -200,7 +198,7 @@ impl Quadruped {
             body_pose: Some(self.body_pose()),
             is_up: self.is_up(),
             is_down: self.rise.is_none(),
-            is_moving: !self.gait.is_standing() || self.nudge.is_under_way(),
+            is_moving: !self.gait.is_standing() || self.nudge.shift != DVec2::ZERO,
             is_stepping: self.is_stepping,
             is_nudging: self.nudge.is_under_way(),
             is_blocked: false,
@@ -254,7 +252,7 @@ impl Base for Quadruped {
     /// In a turn on the spot, the feet go round at the gait's speed.
     fn top_speeds(&self) -> TopSpeeds {
         let forward = self.model.gait.speed;
-        TopSpeeds { forward, sideways: 0.0, turn: forward / self.model.legs.hanging_foot(0).length() }
+        TopSpeeds { forward, sideways: forward / 2.0, turn: forward / self.model.legs.hanging_foot(0).length() }
     }
 
     fn posture(&self) -> Posture {
