@@ -216,7 +216,7 @@ fn jaws_that_close_until_their_springs_are_solid_crush_an_egg_with_the_stall_for
         trial.physics.tick();
     }
     assert_eq!(trial.egg().broken, Some("squeezed"));
-    // The servo presses with 47 N. Friction on the slopes of the cupped pads can bear up to a third of that.
+    // The servo presses with 47 N. Friction on the slopes of the cupped pads bears a part of that.
     assert!((31.0..55.0).contains(&trial.force()), "{}", trial.force());
 }
 
