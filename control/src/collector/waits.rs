@@ -53,7 +53,11 @@ impl Waits {
 
     /// Counts a step of work, in which a hen may halt the arm, and says whether the arm has waited for long enough.
     pub(super) fn count_arm(&mut self, is_at_pick: bool, is_halted: bool, seconds: f64) -> bool {
-        self.arm = if is_at_pick { self.arm + if is_halted { seconds } else { 0.0 } } else { 0.0 };
+        if !is_at_pick {
+            self.arm = 0.0;
+        } else if is_halted {
+            self.arm += seconds;
+        }
         is_halted && self.arm > ARM_PATIENCE
     }
 

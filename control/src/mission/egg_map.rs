@@ -21,10 +21,10 @@ const MISSING_FRAMES: u32 = 23;
 const GLIMPSE_FRAMES: u32 = 4;
 /// Its evidence is the number of frames within the trusted range that show it, less those that lack it. The network
 /// misses a real egg for several frames on end, so an egg is doubted only from the first of these values. It is then
-/// believed again only from the second. At the third, which is the least, it is taken to be no egg at all.
+/// believed again only from the second. The third is the least that it can have.
 const DOUBTFUL_EVIDENCE: i32 = -10;
 const CONVINCING_EVIDENCE: i32 = 5;
-const MIN_EVIDENCE: i32 = -40;
+const MIN_EVIDENCE: i32 = -20;
 /// Most eggs gain more evidence than this with each frame, since 70% of the frames show them. Half of the stones gain less.
 const MIN_MEAN_EVIDENCE: f64 = 0.4;
 /// An egg within this many metres of another may be hidden behind it, or be taken for a part of it.
@@ -79,7 +79,6 @@ pub(super) struct Egg {
     /// How many frames have counted for it or against it.
     frames_judged: u32,
     is_doubted: bool,
-    is_ruled_out: bool,
 }
 
 impl Egg {
@@ -116,9 +115,9 @@ impl Egg {
         self.approaches.is_empty() && (self.is_doubted || (!self.is_well_seen() && self.is_missing()))
     }
 
-    /// What is dismissed may still be an egg that is hard to see, unless a long look has ruled that out.
+    /// What is dismissed may still be an egg that is hard to see, unless the network has stopped showing it.
     fn may_be_an_egg(&self) -> bool {
-        !self.is_dismissed() || (self.is_well_seen() && !self.is_missing() && !self.is_ruled_out)
+        !self.is_dismissed() || (self.is_well_seen() && !self.is_missing())
     }
 
     fn is_missing(&self) -> bool {
@@ -178,7 +177,6 @@ impl Egg {
         self.evidence = (self.evidence + evidence).max(MIN_EVIDENCE);
         let limit = if self.is_doubted { CONVINCING_EVIDENCE } else { DOUBTFUL_EVIDENCE };
         self.is_doubted = self.evidence < limit;
-        self.is_ruled_out = self.is_doubted && (self.is_ruled_out || self.evidence == MIN_EVIDENCE);
     }
 }
 
@@ -341,7 +339,6 @@ impl EggMap {
             evidence: 1,
             frames_judged: 1,
             is_doubted: false,
-            is_ruled_out: false,
         });
         self.last_id
     }
@@ -423,10 +420,9 @@ mod tests {
     }
 
     #[test]
-    fn what_is_detected_only_now_and_then_is_not_fetched_but_is_kept_off_until_a_long_look_rules_it_out() {
-        let stone = map_after(|frame| frame % 20 >= 12);
+    fn what_is_detected_only_now_and_then_is_not_fetched_but_is_kept_off() {
+        let stone = map_after(|frame| frame % 20 >= 14);
         assert_eq!((stone.on_floor().count(), stone.waiting().count(), stone.to_message().len()), (1, 0, 0));
-        assert_eq!(map_after(|frame| frame % 20 >= 15).on_floor().count(), 0);
         assert_eq!(map_after(|frame| frame % 50 < 2).on_floor().count(), 0, "a flicker is no obstacle");
         let egg_under_straw = map_after(|frame| frame % 20 < 14);
         assert_eq!(egg_under_straw.waiting().filter(|egg| egg.is_well_seen()).count(), 1);

@@ -22,11 +22,11 @@ const MAX_EVIDENCE: i8 = 24;
 const MAX_HISTORY: i8 = 60;
 /// An obstacle that the long-term evidence is against lasts for this many frames.
 const TRANSIENT_FRAMES: u32 = 30;
-/// An obstacle that no frame has shown for this many may have gone, if it is as small as a hen's trace: within this many
+/// An obstacle that no frame has shown for this many may have gone, if it is as small as a hen that the network missed: within this many
 /// metres of it, at most this many cells are obstacles.
 const STALE_FRAMES: u32 = 100;
-const TRACE_RADIUS: f64 = 0.2;
-const MAX_TRACE_CELLS: usize = 8;
+const SMALL_OBSTACLE_RADIUS: f64 = 0.2;
+const SMALL_OBSTACLE_CELLS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -92,11 +92,11 @@ impl ObstacleMap {
 
     /// Whether a small obstacle that the saved map lacks stands alone on a cell, and has not been seen lately.
     pub(super) fn may_have_gone(&self, cell: CellIndex) -> bool {
-        let around = || self.grid.cells_within(self.grid.centre(cell), TRACE_RADIUS);
+        let around = || self.grid.cells_within(self.grid.centre(cell), SMALL_OBSTACLE_RADIUS);
         self.contains(cell)
             && self.frames - self.cells[cell].last_hit > STALE_FRAMES
             && around().all(|other| !self.cells[other].was_mapped)
-            && around().filter(|&other| self.contains(other)).count() <= MAX_TRACE_CELLS
+            && around().filter(|&other| self.contains(other)).count() <= SMALL_OBSTACLE_CELLS
     }
 
     pub(super) fn is_walked(&self, cell: CellIndex) -> bool {

@@ -1,4 +1,4 @@
-//! Following a path with a base that cannot step sideways, by steering for a point a little way ahead.
+//! Following a path with the camera ahead, by steering for a point a little way ahead.
 
 use clutch_bus::messages::Twist;
 use glam::{DAffine2, DVec2};

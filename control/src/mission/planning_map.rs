@@ -13,6 +13,7 @@ use crate::grid::{CellIndex, DistanceField, Grid};
 /// The gap that the robot's footprint keeps from walls, obstacles and eggs, in metres. Paths keep more where they can.
 pub(super) const OBSTACLE_GAP: f64 = 0.02;
 /// A gap that the robot came through may later seem this many metres narrower, and the robot may still go back through it.
+/// That never takes its footprint into a wall or a keep-out zone.
 const TRACK_TOLERANCE: f64 = 0.04;
 /// A path keeps this many metres further from a hen than the distance that holds the robot still.
 const HEN_GAP: f64 = 0.05;
@@ -51,7 +52,8 @@ impl<'a> PlanningMap<'a> {
                 .min(to_covered_floor.at_cell(cell))
                 .min(world.eggs.distance_to_nearest(centre, None));
             let margin = clearance - config.radius - OBSTACLE_GAP;
-            let is_way_back = world.obstacles.is_on_track(cell) && margin > -TRACK_TOLERANCE;
+            let is_way_back =
+                world.obstacles.is_on_track(cell) && margin > -TRACK_TOLERANCE && floor.room(cell) >= config.radius;
             Margins {
                 obstacle: if is_way_back { margin.max(0.0) } else { margin } as f32,
                 unseen_floor: (to_unseen.at_cell(cell) - UNSEEN_RADIUS_SHARE * config.radius) as f32,
@@ -211,7 +213,7 @@ mod tests {
     #[test]
     fn a_gap_that_seems_a_little_too_narrow_is_open_only_if_the_robot_has_been_through_it() {
         let zone = |bottom, top| vec![[1.0, bottom], [1.2, bottom], [1.2, top], [1.0, top]];
-        for (half_width, has_been_through, is_open) in [(0.21, false, false), (0.21, true, true), (0.15, true, false)] {
+        for (half_width, has_been_through, is_open) in [(0.22, false, false), (0.22, true, true), (0.2, true, false)] {
             let mut pen = Pen::clone(&world_in(3.0, 1.05, &[]).pen);
             pen.keep_out = vec![zone(0.0, 0.525 - half_width), zone(0.525 + half_width, 1.05)];
             let mut world = WorldModel::new(&mission_setup(pen), BodyPose::ORIGIN, &Default::default());
