@@ -14,8 +14,9 @@ use crate::TopSpeeds;
 const WINDOW: f64 = 6.0;
 /// A base takes this many seconds to follow a command that has changed its direction.
 const RESPONSE_TIME: f64 = 0.6;
-/// A motion is judged only if it was asked for at this share of the top speed, on average.
-const MIN_DEMAND_SHARE: f64 = 0.25;
+/// A motion is judged only if it was asked for at this share of the top speed, on average. Backing away from a hen
+/// is a little faster.
+const MIN_DEMAND_SHARE: f64 = 0.15;
 /// The robot has stalled if it makes less than this share of a motion.
 const MIN_ACHIEVED_SHARE: f64 = 0.25;
 /// A landmark is judged once the odometry has moved by this many metres, plus this share of the landmark's distance.
@@ -66,9 +67,9 @@ impl Progress {
         self.demanded > MIN_DEMAND_SHARE * top_speed * WINDOW && self.lags()
     }
 
-    /// A steady motion that lags goes on being counted, since it may be too slow to judge in one window.
+    /// A motion that lags goes on being counted, since it may be too slow or too brief to judge in one window.
     fn begin_window(&mut self) {
-        if !self.lags() || self.steady_for < WINDOW - RESPONSE_TIME {
+        if !self.lags() {
             *self = Self::default();
         }
     }
@@ -187,5 +188,7 @@ mod tests {
     fn a_slow_motion_stalls_too() {
         assert!(is_stalled(|_| 0.12, 0.0));
         assert!(!is_stalled(|_| 0.12, 0.5));
+        let in_bursts = |step| if step % 300 < 200 { 0.12 } else { 0.0 };
+        assert!(is_stalled(in_bursts, 0.0) && !is_stalled(in_bursts, 0.5));
     }
 }
