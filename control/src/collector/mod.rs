@@ -280,7 +280,6 @@ impl Collector {
         let grasp = self.command.grasp;
         let wait = Decision::wait(grasp);
         let nudge = Decision::Command(BodyCommand { nudge: true, ..BodyCommand::stand() });
-        let wait_for_hen = if self.nudging.may_begin() { nudge } else { wait };
         match hold {
             None => {}
             Some(Hold::Hen) if grasp.is_some() => return Ok(wait),
@@ -288,7 +287,7 @@ impl Collector {
             Some(Hold::Hen) if self.setup.config.is_round => {}
             // A hen that a nudge has not moved may be cornered, so the robot then turns away from her.
             Some(Hold::Hen) if self.hens.is_any_close(tick.now) && !self.nudging.has_just_nudged() => {
-                return Ok(wait_for_hen);
+                return Ok(if self.nudging.may_begin() { nudge } else { wait });
             }
             Some(Hold::Hen) if self.waits.should_give_way() => {}
             Some(_) => return Ok(wait),

@@ -2,6 +2,7 @@
 //!
 //! The outline goes behind the furniture that stands at a wall, since the floor under it may hold eggs, and since it may be moved.
 
+use clutch_geometry::polygon;
 use contour::ContourBuilder;
 use geo::{Area, SimplifyVwPreserve};
 use glam::{DVec2, dvec2};
@@ -39,7 +40,7 @@ pub(super) fn trace(map: &OccupancyMap, home: DVec2) -> Option<Vec<[f64; 2]>> {
 fn sharpen(corners: &[DVec2]) -> Vec<DVec2> {
     let corner = |index: usize| corners[index % corners.len()];
     let edge = |index: usize| corner(index + 1) - corner(index);
-    let orientation = (0..corners.len()).map(|index| corner(index).perp_dot(edge(index))).sum::<f64>().signum();
+    let orientation = polygon::signed_area(&corners.iter().map(DVec2::to_array).collect::<Vec<_>>()).signum();
     let walls: Vec<usize> = (0..corners.len()).filter(|&index| edge(index).length() >= MIN_WALL_LENGTH).collect();
     let Some(&first_wall) = walls.first() else { return corners.into() };
     let next_walls = walls.iter().copied().skip(1).chain([first_wall + corners.len()]);

@@ -18,8 +18,6 @@ const DIRECTIONS: u8 = 36;
 const FINAL_APPROACH: f64 = 0.12;
 /// An arm that can do so takes an egg from this many metres beyond its least reach, where the image holds all of the egg.
 const REACH_MARGIN: f64 = 0.02;
-/// The robot stands this many metres further from a nest box than from other things, since its elbow rises ahead of it.
-const ELBOW_CLEARANCE: f64 = 0.02;
 /// The wall behind an egg, or an egg beside it that the network missed, may seem to stand this many metres before it.
 const BLURRED_DISTANCE: f64 = 0.1;
 /// The open jaws come down this many metres to each side of an egg.
@@ -51,9 +49,11 @@ pub(super) fn best(map: &PlanningMap, egg: &Egg) -> Option<Candidate> {
     let directions = around.chain([straight_there]);
     let most_room =
         directions.clone().map(|direction| side_room(map, egg, direction, PROBE_OFFSET)).fold(f64::MIN, f64::max);
+    // At a wall, any other direction would be more askew.
+    let repeat_cost = if jaw_heading::is_hemmed_in(egg.position, map.world) { 0.0 } else { REPEATED_APPROACH_COST };
     cheapest(directions.filter_map(|direction| {
         let jaw_cost = wall_cost(map, egg, direction, most_room)? + crowding_cost(map, egg, direction);
-        from_direction(map, egg, direction, jaw_cost)
+        from_direction(map, egg, direction, jaw_cost, repeat_cost)
     }))
 }
 
@@ -66,11 +66,15 @@ pub(super) fn has_way_in(map: &PlanningMap, from: DVec2, egg: &Egg) -> bool {
 }
 
 /// The cheapest approach on which the robot faces an egg along a unit vector.
-fn from_direction(map: &PlanningMap, egg: &Egg, direction: DVec2, jaw_cost: f64) -> Option<Candidate> {
+fn from_direction(
+    map: &PlanningMap,
+    egg: &Egg,
+    direction: DVec2,
+    jaw_cost: f64,
+    repeat_cost: f64,
+) -> Option<Candidate> {
     let config = &map.world.config;
     let repeats = egg.approaches.iter().filter(|earlier| earlier.dot(direction) > SAME_DIRECTION_COSINE).count();
-    // At a wall, any other direction would be more askew.
-    let repeat_cost = if jaw_heading::is_hemmed_in(egg.position, map.world) { 0.0 } else { REPEATED_APPROACH_COST };
     let grasp_cost = jaw_cost + END_GRASP_COST * egg.axis.perp_dot(direction).abs() + repeat_cost * repeats as f64;
     let is_in_nest = map.headroom_at(egg.position) == Headroom::ArmOnly;
     // The robot stays as far from a nest box's roof as it can.
@@ -82,10 +86,7 @@ fn from_direction(map: &PlanningMap, egg: &Egg, direction: DVec2, jaw_cost: f64)
         [(usual_reach, 0.0), (middle_reach, STRETCH_COST / 2.0), (config.max_reach(), STRETCH_COST)]
     {
         let stand = egg.position - direction * reach;
-        if map.obstacle_margin(stand, egg.id) < 0.0
-            || (is_in_nest && map.distance_to_cover(stand) < config.radius + ELBOW_CLEARANCE)
-            || !has_way_in(map, stand, egg)
-        {
+        if map.obstacle_margin(stand, egg.id) < 0.0 || !has_way_in(map, stand, egg) {
             continue;
         }
         let hen_cost = HEN_COST * (-map.hen_margin(stand)).max(0.0);

@@ -22,8 +22,8 @@ const MAX_EVIDENCE: i8 = 24;
 const MAX_HISTORY: i8 = 60;
 /// An obstacle that the long-term evidence is against lasts for this many frames.
 const TRANSIENT_FRAMES: u32 = 30;
-/// An obstacle that no frame has shown for this many may have gone, if it is as small as a hen that the network missed: within this many
-/// metres of it, at most this many cells are obstacles.
+/// An obstacle that no frame has shown for this many may have gone, if it is as small as a hen that the network
+/// missed: within this many metres of it, at most this many cells are obstacles.
 const STALE_FRAMES: u32 = 100;
 const SMALL_OBSTACLE_RADIUS: f64 = 0.2;
 const SMALL_OBSTACLE_CELLS: usize = 8;

@@ -94,7 +94,7 @@ impl<'a> PlanningMap<'a> {
     }
 
     /// The distance from a point to the nearest floor that has something low above it.
-    pub(super) fn distance_to_cover(&self, point: DVec2) -> f64 {
+    fn distance_to_cover(&self, point: DVec2) -> f64 {
         self.to_covered_floor.at(point)
     }
 
